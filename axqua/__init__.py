@@ -1,0 +1,1 @@
+"""Bayesian calibration of river models in few solver runs."""

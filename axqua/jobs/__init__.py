@@ -1,0 +1,1 @@
+"""The queue, its worker, and the back ends that execute a run."""

@@ -1,0 +1,1 @@
+"""Field files in, one table of targets out."""

@@ -1,0 +1,1 @@
+"""Tables and layers as people save them, whatever they hold."""

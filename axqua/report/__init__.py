@@ -1,0 +1,1 @@
+"""Figures, tables, layers and the page."""

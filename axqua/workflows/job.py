@@ -1,0 +1,35 @@
+"""What every kind of job is given, and what it returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from axqua.case.schema import Case
+
+
+@dataclass(frozen=True)
+class Options:
+    smoke: bool = False
+    prepare_only: bool = False
+    fresh: bool = False
+    situation: str | None = None
+    bands: bool = False
+
+    def results(self, case: Case) -> Path:
+        """The folder of this job's runs and results. A smoke test has its own, and leaves the real one alone."""
+        return case.results / "smoke" if self.smoke else case.results
+
+
+class Progress(Protocol):
+    def step(self, done: int, total: int) -> None:
+        """`done` of at most `total` runs are finished."""
+
+    def say(self, text: str) -> None:
+        """A line for the job's log."""
+
+
+@dataclass(frozen=True)
+class Result:
+    data: Mapping[str, Any]  # for `--json` and the Python interface
+    lines: Sequence[str]  # the same for the terminal
