@@ -1,0 +1,28 @@
+import pytest
+
+from axqua.errors import NotInstalledError
+from axqua.solvers.environment import sourced
+
+
+def test_only_what_the_script_adds_or_changes_is_returned(tmp_path, monkeypatch):
+    monkeypatch.setenv("KEPT", "secret")
+    monkeypatch.setenv("GROWN", "b")
+    script = tmp_path / "für $(mich) ; source.sh"
+    script.write_text('echo hello\nexport NEW="two\nlines=$#" GROWN="a:$GROWN"\nfalse\n')
+    assert sourced(script) == {"NEW": "two\nlines=0", "GROWN": "a:b"}
+
+
+def test_no_script_changes_nothing():
+    assert sourced(None) == {}
+
+
+def test_a_missing_script_is_named(tmp_path):
+    with pytest.raises(NotInstalledError, match=r"gone\.sh does not exist"):
+        sourced(tmp_path / "gone.sh")
+
+
+def test_a_script_that_exits_is_quoted(tmp_path):
+    script = tmp_path / "source.sh"
+    script.write_text("echo no licence\nexit 3\n")
+    with pytest.raises(NotInstalledError, match="status 3 and said: no licence"):
+        sourced(script)
