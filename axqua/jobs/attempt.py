@@ -1,0 +1,110 @@
+"""One start of a solver, as any later process can find it on the disk.
+
+Beside the folder `attempt-1` stand `attempt-1.json` (written before the start), `.lock`, `.started` and `.exit`.
+"""
+
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from axqua.launch import LOG, Launch
+from axqua.store.files import digest, read_json, write_json
+
+# The exit code overwrites a file that exists, which needs no free space. Relative paths survive a move of the case.
+WRAPPER = """\
+mark=../$1; shift
+: > "$mark.started"
+(exec "$@") < /dev/null
+printf '%3d' $? 1<> "$mark.part" && command -p mv "$mark.part" "$mark.exit"
+"""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    folder: Path
+
+    @property
+    def number(self) -> int:
+        return int(self.folder.name.rpartition("-")[2])
+
+    def mark(self, suffix: str) -> Path:
+        return self.folder.with_suffix(suffix)
+
+    def announce(self, backend: str, facts: Mapping[str, Any]) -> None:
+        """Call this before the start, so that no solver ever runs without a trace."""
+        self.mark(".part").write_text("   ")
+        write_json(self.mark(".json"), {"backend": backend, "nonce": uuid.uuid4().hex, **facts})
+
+    def withdraw(self) -> None:
+        """Keep the files of an ended attempt, but let nobody collect it."""
+        self.mark(".json").unlink()
+
+    @cached_property
+    def ticket(self) -> dict[str, Any]:
+        """What was announced; empty if the solver was never started."""
+        with suppress(FileNotFoundError, ValueError):
+            return read_json(self.mark(".json"))
+        return {}
+
+    @cached_property
+    def token(self) -> str:
+        """Names the solver's processes. The inode makes it the same in a moved case, and another in a copy."""
+        return "axqua-" + digest([self.ticket["nonce"], self.mark(".json").stat().st_ino])[:16]
+
+    def exit_code(self) -> int | None:
+        """As a shell gives it: 128 + N after signal N."""
+        with suppress(FileNotFoundError, ValueError):
+            return int(self.mark(".exit").read_bytes())
+        return None
+
+    def seconds(self) -> float:
+        """From the start to the end, or else to the last thing that the solver wrote."""
+        try:
+            end = self.mark(".exit").stat().st_mtime if self.exit_code() is not None else self.last_write()
+            return max(end - self.mark(".started").stat().st_mtime, 0.0)
+        except FileNotFoundError:
+            return 0.0
+
+    def last_write(self) -> float:
+        newest = 0.0
+        for path in self.folder.rglob("*"):
+            with suppress(FileNotFoundError):  # a running solver removes scratch files
+                newest = max(newest, path.lstat().st_mtime)
+        return newest
+
+    def last_words(self) -> str:
+        """The end of the solver's log."""
+        with suppress(FileNotFoundError), (self.folder / LOG).open("rb") as file:
+            file.seek(max(file.seek(0, 2) - 4000, 0))
+            return file.read().decode(errors="replace").strip()
+        return ""
+
+
+@dataclass(frozen=True)
+class Status:
+    """`ended` has an exit code, `lost` is gone without one, and `over_limit` was ended by the scheduler."""
+
+    phase: Literal["waiting", "running", "ended", "lost", "over_limit"]
+    detail: str = ""
+
+
+class Backend(Protocol):
+    """It keeps nothing that matters in memory, so a new worker can take over the attempts of a dead one."""
+
+    def require(self) -> None:
+        """Raise unless attempts can be started."""
+
+    def start(self, attempt: Attempt, launch: Launch) -> None:
+        """Start an announced attempt, so that it outlives this process."""
+
+    def status(self, attempt: Attempt) -> Status: ...
+
+    def stop(self, attempt: Attempt) -> None:
+        """End all that the attempt started, and nothing else."""
+
+    def activity(self, attempt: Attempt) -> float | None:
+        """A number that changes while the solver works. None if it may be working where we cannot see it."""
