@@ -1,19 +1,84 @@
-"""From a path to a `Case`."""
+"""From a path to a `Case`, or to a message with the line of everything that is wrong."""
 
+import re
+from difflib import get_close_matches
 from pathlib import Path
+from typing import Any, get_args
 
-import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
-from axqua.case.schema import Case
-
-
-def find_case(path: Path) -> Path:
-    """The case file that `path` names: itself, or the one case file in that folder."""
-    return (path / "case.yml" if path.is_dir() else path).absolute()
+from axqua.case import foreign
+from axqua.case.document import Document, Location, read_document
+from axqua.case.places import find_case
+from axqua.case.schema import Block, Case
+from axqua.errors import InputError
 
 
 def load_case(path: Path, content: bytes | None = None) -> Case:
     """Read the case at `path`. A job passes the `content` that the file had when it was submitted."""
-    file = find_case(path)
-    given = yaml.safe_load(file.read_bytes() if content is None else content)
-    return Case.model_validate(given, context={"file": file, "folder": file.parent, "notes": ()})
+    file = find_case(path) if content is None else path
+    document = read_document(file, content)
+    values = foreign.translated(document.values, file)
+    passed = _pass_over(values)
+    notes = (f"Passed over, since they build a model or tune another tool: {', '.join(passed)}.",) if passed else ()
+    try:
+        return Case.model_validate(values, context={"file": file, "folder": file.parent, "notes": notes})
+    except ValidationError as invalid:
+        errors = invalid.errors()
+        # A list whose entries are all wrong is also reported as too short.
+        errors = [error for error in errors if error["type"] != "too_short" or not error["input"]]
+        raise InputError("\n".join(_message(error, document, file) for error in errors)) from None
+
+
+def block_in(annotation: Any) -> type[Block] | None:
+    """The block that a field holds, alone, in a list or as an option."""
+    if isinstance(annotation, type) and issubclass(annotation, Block):
+        return annotation
+    return next(filter(None, map(block_in, get_args(annotation))), None)
+
+
+def _keys_at(location: Location) -> list[str]:
+    block: type[Block] = Case
+    for step in location:
+        if isinstance(step, str):
+            block = block_in(block.model_fields[step].annotation) or block
+    return list(block.model_fields)
+
+
+def _pass_over(values: dict[str, Any]) -> list[str]:
+    """Remove the keys of another program from `values`, and return their names."""
+    passed, builds = [], foreign.builds_its_model(values)
+    for name, listed in foreign.PASSED_OVER.items():
+        if not isinstance(block := values.get(name) if name else values, dict):
+            continue
+        is_open = builds and name in foreign.OPEN_BLOCKS
+        for key in list(block):
+            if key in listed.split() or (is_open and not get_close_matches(key, _keys_at((name,)), cutoff=0.88)):
+                del block[key]
+                passed.append(f"{name}.{key}".lstrip("."))
+    return passed
+
+
+def _message(error: ErrorDetails, document: Document, file: Path) -> str:
+    location: Location = tuple(step for step in error["loc"] if step != "[key]")
+    found = error["input"]
+    if error["type"] == "extra_forbidden":
+        nearest = get_close_matches(str(location[-1]), _keys_at(location[:-1]), n=1, cutoff=0)[0]
+        problem = f"unknown key. The nearest known key is `{nearest}`"
+        if str(location[-1]).isdigit():
+            problem = "unknown key. Write numbers with a decimal point, not a comma"
+    elif error["type"] == "missing":
+        problem = "this key is needed"
+    elif error["type"] == "value_error":
+        problem = str(error["ctx"]["error"])
+    elif error["type"] == "too_short":
+        problem = "needs at least one entry"
+    else:
+        wanted = {"model_type": "should be a block of keys", "tuple_type": "should be a list, such as [a, b]"}
+        problem = wanted.get(error["type"]) or error["msg"].removeprefix("Input ").split(", unable")[0]
+        problem += f", found {found!r:.80}"
+        problem += ". Use a decimal point" if re.fullmatch(r"-?\d+,\d+", str(found)) else ""
+    key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
+    line = document.line(location)
+    return f"{file}{f', line {line}' if line else ''}: {f'`{key}`: ' if key else ''}{problem}."

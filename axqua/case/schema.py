@@ -17,12 +17,13 @@ from pydantic import (
     model_validator,
 )
 
+from axqua.case.places import RESULTS, SIM_DIR, beside
 from axqua.quantities import DEPTH, QUANTITIES, quantity_named
 from axqua.situations import BASE, DISCHARGE_FACTOR, slug
 
 
 def _beside_case(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", "."), Path(str(path).replace("\\", "/")).expanduser())
+    return beside((info.context or {}).get("folder", Path()), path)
 
 
 def _quantity(spelling: str) -> str:
@@ -40,9 +41,7 @@ def _lower(value: Any) -> Any:
 
 
 def _parameter_name(name: str) -> str:
-    if zone := re.fullmatch(r"zone[ _]?(\d+)", name, re.IGNORECASE):
-        return f"zone{int(zone[1])}" if name[4].isdigit() else name
-    return DISCHARGE_FACTOR if name.lower() == DISCHARGE_FACTOR else name
+    return name.lower() if re.fullmatch(rf"zone\d+|{DISCHARGE_FACTOR}", name, re.IGNORECASE) else name
 
 
 def _twice(names: Iterable[str]) -> list[str]:
@@ -82,7 +81,7 @@ class Project(Block):
     """Shown in reports. Default: the name of the case's folder."""
     crs_epsg: int | None = Field(None, gt=0)
     """EPSG code of the model's coordinates. Needed only where a layer must be projected."""
-    sim_dir: File = Path("axqua-case")
+    sim_dir: File = Path(SIM_DIR)
     """The folder that axqua writes to."""
     model_dir: File | None = None
     """Where the default steering file lies. Default: `simulation` in `sim_dir`."""
@@ -117,11 +116,6 @@ class Command(Block):
     """The program and its arguments. It starts in the run's folder, without a shell."""
     folder: File | None = None
     """Copied into each run's folder."""
-
-
-class Mock(Block):
-    reach: File | None = None
-    """A JSON file that describes the mock's river. Default: the reach of the example."""
 
 
 class Geodata(Block):
@@ -340,7 +334,6 @@ class Case(Block):
     telemac: Telemac = Field(default_factory=Telemac)
     openfoam: OpenFoam = Field(default_factory=OpenFoam)
     command: Command | None = None
-    mock: Mock = Field(default_factory=Mock)
     geodata: Geodata = Field(default_factory=Geodata)
     boundaries: Boundaries = Field(default_factory=Boundaries)
     hydrodynamics: Hydrodynamics = Field(default_factory=Hydrodynamics)
@@ -386,4 +379,13 @@ class Case(Block):
     @property
     def results(self) -> Path:
         """The folder of runs and results."""
-        return self.project.calibration_dir or self.project.sim_dir / "calibration-validation"
+        return self.project.calibration_dir or self.project.sim_dir / RESULTS
+
+    @property
+    def measurement_files(self) -> list[Path]:
+        truth, calibration = self.ground_truth, self.calibration
+        surveys = (truth, *calibration.discharges, *calibration.validation)
+        files = [file for survey in surveys for source in survey.sources for file in (source.values, source.positions)]
+        if book := truth.targets:
+            files += [book.file, book.hydraulics_positions, book.sediment_positions]
+        return [file for file in (*files, truth.measurements, *(p.points for p in calibration.prediction)) if file]

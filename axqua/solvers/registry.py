@@ -7,7 +7,7 @@ from axqua.solvers.protocol import Solver
 
 # Imported on demand, since each brings libraries of its own.
 _ADAPTERS = {
-    "command": ("axqua.solvers.command", "Command"),
+    "command": ("axqua.solvers.command.adapter", "Command"),
     "mock": ("axqua.solvers.mock.adapter", "Mock"),
     "openfoam": ("axqua.solvers.openfoam.adapter", "OpenFoam"),
     "telemac": ("axqua.solvers.telemac.adapter", "Telemac"),

@@ -1,0 +1,59 @@
+"""The `axqua` command. Errors become a message and an exit code here, and nowhere else."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from axqua.cli import jobs, measurements, scaffold, validation
+from axqua.cli.output import show_error
+from axqua.errors import AxquaError, InputError
+
+app = typer.Typer(
+    help="Calibrate a river model against field measurements, in few solver runs.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(scaffold.init)
+app.command()(measurements.targets)
+app.command()(measurements.check)
+app.command()(jobs.submit)
+app.command()(validation.validation)
+app.command("list")(jobs.list_jobs)
+app.command()(jobs.status)
+app.command()(jobs.logs)
+app.command()(jobs.cancel)
+app.command()(scaffold.schema)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"axqua {version('axqua')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["--json"]:  # it may stand before the command too
+        arguments = [*arguments[1:], "--json"]
+    try:
+        app(arguments, prog_name="axqua")
+    except AxquaError as error:
+        show_error(error, "--json" in arguments)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        show_error(InputError(f"{where}{error.strerror or error}."), "--json" in arguments)
+        sys.exit(InputError.exit_code)

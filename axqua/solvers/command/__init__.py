@@ -1,0 +1,1 @@
+"""Any other solver: a program that reads `request.json` and writes `response.csv`."""

@@ -1,0 +1,145 @@
+"""The user's own program behind the solver protocol."""
+
+import os
+import shutil
+import stat
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os.path import isfile  # unlike Path.is_file, it takes any argument, however long
+from pathlib import Path
+
+import numpy as np
+
+from axqua.case.places import beside
+from axqua.case.schema import Case, Parameter
+from axqua.errors import InputError, NotInstalledError
+from axqua.launch import LOG, Launch
+from axqua.quantities import DEPTH
+from axqua.situations import Points, Situation
+from axqua.solvers.command.exchange import REQUEST, RESPONSE, listed, read_response, rows_in, write_request
+from axqua.solvers.log import exit_reason
+from axqua.solvers.protocol import Model, Outcome, RunFailedError, Sample, StaleRunError, Trial
+from axqua.store.files import digest, file_digest, read_json, write_json
+
+_BEFORE, _READ = "arguments-before.json", "arguments-read.json"
+_SCRIPTS = {".py", ".pyz", ".sh", ".bash", ".r", ".m", ".jl", ".pl", ".js", ".rb", ".jar"}
+_NO_INPUTS = {"__pycache__", ".git", ".DS_Store"}
+
+
+class Command:
+    def __init__(self, case: Case) -> None:
+        assert case.command
+        self._case, self._folder, self._written = case, case.command.folder, case.command.run
+        if self._folder and not self._folder.is_dir():
+            raise InputError(f"{case.file}: `command.folder`: there is no folder {self._folder}.")
+        self._command = tuple(self._resolved(word, index == 0) for index, word in enumerate(self._written))
+        self._discharge = case.boundaries.prescribed_flowrate
+        self.model = Model(label="command", inflows={1: self._discharge} if self._discharge else {})
+
+    def inputs(self) -> dict[str, str]:
+        # Corrected measurements leave the model as it is, also where they lie in its folder.
+        measured = {file.resolve() for file in self._case.measurement_files}
+        files = {str(name): file for name, file in self._model_files().items() if file.resolve() not in measured}
+        files |= {f"command.run[{position}]": file for position, file in self._code().items()}
+        words = [word.replace(str(self._case.folder), "") for word in self._written]
+        return {"command.run": digest([words, self._discharge])} | {n: file_digest(f) for n, f in files.items()}
+
+    def locate(self, points: Points) -> np.ndarray:
+        return np.full(len(points), "")  # only the response tells
+
+    def refusals(
+        self, parameters: Sequence[Parameter], quantities: Sequence[str], situations: Sequence[Situation]
+    ) -> list[str]:
+        return []
+
+    def require(self) -> None:
+        program = self._command[0]
+        if not shutil.which(Path(self._folder or self._case.folder, program) if "/" in program else program):
+            raise NotInstalledError(
+                f"`command.run`: the program {self._written[0]!r} was not found, or is not executable. "
+                "Write the command as a list, such as [python3, model.py], and a program of your own as ./name."
+            )
+
+    def prepare(self, folder: Path, trial: Trial) -> Launch:
+        self._write_inputs(folder, trial.parameters, trial.situation, trial.quantities, trial.points)
+        write_json(folder / _BEFORE, {"files": self._other_files()})
+        return Launch(self._command)
+
+    def collect(self, folder: Path, trial: Trial, exit_code: int) -> Outcome:
+        if exit_code:
+            raise RunFailedError(exit_reason(folder, exit_code))
+        if np.isnan(read_response(folder)[1]).all():
+            raise RunFailedError(f"every cell of {RESPONSE} is empty")
+        # A named file that the run left as it was is an input. One that it changed is its log or its output.
+        unchanged = read_json(folder / _BEFORE)["files"].items() & self._other_files().items()
+        write_json(folder / _READ, {"files": dict(sorted(unchanged))})
+        return Outcome()
+
+    def sample(self, folder: Path, trial: Trial) -> Sample:
+        request, table = read_response(folder)
+        read = read_json(folder / _READ)["files"]
+        if set(trial.quantities) - set(request["quantities"]) or (read and read.items() - self._other_files().items()):
+            raise StaleRunError
+        columns = [request["quantities"].index(quantity) for quantity in trial.quantities]
+        values = table[np.ix_(rows_in(request["points"], listed(trial.points)), columns)]
+        if DEPTH not in trial.quantities:
+            return Sample(values, np.zeros(len(values), dtype=bool))
+        return Sample(values, values[:, trial.quantities.index(DEPTH)] < self._case.hydrodynamics.wet_depth)
+
+    def export(self, folder: Path, parameters: Mapping[str, float]) -> None:
+        self._write_inputs(folder, parameters, Situation(), self._case.calibration.quantities, None)
+
+    def _write_inputs(
+        self,
+        folder: Path,
+        parameters: Mapping[str, float],
+        situation: Situation,
+        quantities: Sequence[str],
+        points: Points | None,
+    ) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, file in self._model_files().items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, folder / name)
+            (folder / name).chmod(stat.S_IMODE(file.stat().st_mode) | stat.S_IWUSR)
+        if situation.discharge is None:
+            situation = replace(situation, prescribed_flowrate=self._discharge)
+        write_request(folder, parameters, situation, quantities, points)
+
+    def _resolved(self, word: str, is_program: bool) -> str:
+        """`word`, such that a script beside the case file is found from the run's folder too."""
+        is_code = _is_script(word) or (is_program and "/" in word)
+        if not is_code or (self._folder and isfile(self._folder / word)):
+            return word
+        path = beside(self._case.folder, word)
+        return str(path) if isfile(path) else word
+
+    def _named_files(self) -> dict[int, Path]:
+        """The files outside the run's folder that the command names, by position."""
+        return {n: Path(word) for n, word in enumerate(self._command) if word.startswith("/") and isfile(word)}
+
+    def _code(self) -> dict[int, Path]:
+        """Named scripts, or else the program: an interpreter is no part of the model, but a compiled solver is."""
+        interpreted = any(map(_is_script, self._command))
+        return {n: f for n, f in self._named_files().items() if _is_script(f.name) or (n == 0 and not interpreted)}
+
+    def _other_files(self) -> dict[str, str]:
+        return {str(n): file_digest(f) for n, f in self._named_files().items() if n and not _is_script(f.name)}
+
+    def _model_files(self) -> dict[Path, Path]:
+        """All in `command.folder` by relative name, but for the case's own files and what a run writes."""
+        if not (folder := self._folder):
+            return {}
+        own = {path.resolve() for path in (self._case.file, self._case.project.sim_dir, self._case.results)}
+        own |= {folder.resolve() / name for name in (REQUEST, RESPONSE, LOG)}
+        files = []
+        for parent, folders, names in os.walk(folder, followlinks=True):
+            here = Path(parent).resolve()
+            passed = {*own, here, *here.parents}  # a link that leads upward would never end
+            folders[:] = [name for name in folders if name not in _NO_INPUTS and (here / name).resolve() not in passed]
+            files += [Path(parent, name) for name in names if name not in _NO_INPUTS and here / name not in own]
+        return {file.relative_to(folder): file for file in sorted(files) if file.is_file()}
+
+
+def _is_script(word: str) -> bool:
+    return Path(word).suffix.lower() in _SCRIPTS

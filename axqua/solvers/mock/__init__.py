@@ -1,0 +1,1 @@
+"""A mock solver: real but simple physics, in a fraction of a second."""
