@@ -1,0 +1,54 @@
+"""The case file's JSON Schema and its reference table, both from `schema.py`.
+
+`python -m axqua.case.reference` prints the table in `docs/case-file.md`.
+"""
+
+import json
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from pydantic.fields import FieldInfo
+
+from axqua.case.loading import block_in
+from axqua.case.schema import Block, Case
+from axqua.store.files import plain
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Case.model_json_schema()}
+
+
+def table() -> str:
+    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *_rows(Case, "", {})]) + "\n"
+
+
+def _rows(block: type[Block], prefix: str, described: dict[type[Block], str]) -> Iterator[str]:
+    for name, field in block.model_fields.items():
+        key, inner = prefix + name, block_in(field.annotation)
+        meaning = " ".join((field.description or "").split())
+        if not inner:
+            choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
+            yield f"| `{key}` | {_default(field)} | {meaning}{f' One of {choices}.' if choices else ''} |"
+        elif inner in described:
+            yield f"| `{key}` | {_default(field)} | As `{described[inner]}`. |"
+        else:
+            described[inner] = key
+            if meaning:
+                yield f"| `{key}` | | {meaning} |"
+            yield from _rows(inner, f"{key}{'[]' if Ellipsis in get_args(field.annotation) else ''}.", described)
+
+
+def _choices(annotation: Any) -> list[str]:
+    if isinstance(annotation, str):
+        return [annotation]
+    return [choice for argument in get_args(annotation) for choice in _choices(argument)]
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "needed"
+    return "" if field.default in (None, (), {}) else "`" + json.dumps(plain(field.default)).replace('"', "") + "`"
+
+
+if __name__ == "__main__":
+    print(table(), end="")
