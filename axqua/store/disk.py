@@ -1,14 +1,16 @@
-"""Whether what was written is on the disk, and whether there is room for more."""
+"""Whether what was written is on the disk, and what to say when nothing can be written."""
 
 import errno
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from axqua.errors import AxquaError
+from axqua.errors import AxquaError, InputError
 
-FULL = (errno.ENOSPC, errno.EDQUOT)
-FULL_IN_WORDS = ("No space left on device", "Disk quota exceeded")
+FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+FULL_IN_WORDS = ("No space left on device", "Disk quota exceeded", "File size limit exceeded", "File too large")
 
 
 def flush(folder: Path) -> None:
@@ -31,6 +33,30 @@ def is_full(folder: Path) -> bool:
     return False
 
 
-def full_error(path: Path, detail: str = "") -> AxquaError:
-    advice = "Free some space and submit again: finished runs are kept."
-    return AxquaError(f"No space left: the disk or the quota is full at {path}. {advice} {detail}".strip())
+def full_error(folder: Path, detail: str = "No space left on device") -> AxquaError:
+    return AxquaError(
+        f"The disk is full, or a quota is used up, at {folder} ({detail}). "
+        "Free some space and submit again: finished runs are kept."
+    )
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    """Turn what the file system refuses during work in `folder` into an error for the user."""
+    try:
+        yield
+    except AxquaError:
+        raise
+    except OSError as error:
+        if error.errno in FULL:
+            raise full_error(folder, str(error.strerror)) from None
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise InputError(
+                f"{error.filename or folder}: {error.strerror}. If the case's folder is read-only, "
+                "set `project.sim_dir` to a folder that you can write to."
+            ) from None
+        raise AxquaError(f"{error}. Once that is mended, submit again: finished runs are kept.") from None
+    except Exception:
+        if is_full(folder):  # libraries that write maps and pictures have errors of their own for this
+            raise full_error(folder) from None
+        raise

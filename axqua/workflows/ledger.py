@@ -96,7 +96,7 @@ class Ledger:
         record = replace(before, judged=attempt.number, seconds=before.seconds + attempt.seconds())
         simulated = None
         try:
-            outcome = self._collect(trial, attempt, 128 + signal.SIGKILL if code is None else code)
+            outcome = self._collect(trial, attempt)
             simulated = outcome.simulated_seconds
             if code is None:
                 raise RunFailedError("the solver's exit code is unknown")
@@ -115,7 +115,10 @@ class Ledger:
         self._store.write(key, record)
         return self._as_run(key, trial, record, sample) if sample else None
 
-    def _collect(self, trial: Trial, attempt: Attempt, code: int) -> Outcome:
+    def _collect(self, trial: Trial, attempt: Attempt) -> Outcome:
+        code = attempt.exit_code()
+        if code is None or code - 128 in signal.valid_signals():
+            code = -signal.SIGKILL.value if code is None else 128 - code  # adapters get -N for signal N
         try:
             return self._solver.collect(attempt.folder, trial, code)
         except AxquaError:
@@ -237,7 +240,7 @@ def _raise_unless_own_fault(attempt: Attempt) -> None:
     if any(phrase in words for phrase in disk.FULL_IN_WORDS) or disk.is_full(attempt.folder.parent):
         discard_attempt(attempt.folder)
         said = next((line for line in words.splitlines() if any(phrase in line for phrase in disk.FULL_IN_WORDS)), "")
-        raise disk.full_error(attempt.folder.parent, f"The solver says: {said.strip()}" if said else "")
+        raise disk.full_error(attempt.folder.parent, f"the solver says: {said.strip()}" if said else "a run failed")
     if attempt.exit_code() in CANNOT_START:
         attempt.withdraw()
         said = " ".join(words.splitlines()[-3:])

@@ -1,0 +1,57 @@
+"""A job's news, as a progress bar on a terminal and as plain lines elsewhere."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from axqua.jobs.queue import Job
+from axqua.workflows.submit import Listener
+
+
+def iteration(job: Job) -> str:
+    return f"iter {job.iteration}/{job.max_iterations}" if job.max_iterations else ""
+
+
+def time_left(job: Job) -> str:
+    """Up to the last run allowed. A calibration may stop sooner."""
+    seconds = round((job.latest_end or 0) - time.time())
+    if job.is_over or seconds <= 0:
+        return ""
+    if seconds < 120:
+        return f"up to {seconds} s left"
+    return f"up to {seconds / 60:.0f} min left" if seconds < 7200 else f"up to {seconds / 3600:.1f} h left"
+
+
+@contextmanager
+def listener(stream: TextIO, bar: bool = True) -> Iterator[Listener]:
+    if bar and stream.isatty():
+        with _progress_bar(stream) as tell:
+            yield tell
+    else:
+        yield lambda _, lines: print(*(f"{line}\n" for line in lines), sep="", end="", file=stream, flush=True)
+
+
+@contextmanager
+def _progress_bar(stream: TextIO) -> Iterator[Listener]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, ProgressColumn, Task
+    from rich.text import Text
+
+    class State(ProgressColumn):
+        def render(self, task: Task) -> Text:
+            job = task.fields.get("job")
+            return Text(f"{iteration(job) or job.state}  {time_left(job)}" if job else "")
+
+    console = Console(file=stream, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    with Progress(BarColumn(), State(), console=console, refresh_per_second=4) as progress:
+        task = progress.add_task("", total=None)
+
+        def tell(job: Job, lines: list[str]) -> None:
+            for line in lines:
+                if not re.search(r"  iter \d+/\d+$", line):
+                    console.print(line)
+            progress.update(task, completed=job.iteration, total=job.max_iterations or None, job=job)
+
+        yield tell

@@ -1,0 +1,134 @@
+"""The commands of the queue."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from axqua.cli.following import iteration, listener, time_left
+from axqua.cli.output import CaseArgument, JsonOption, show
+from axqua.errors import CancelledError, InputError
+from axqua.jobs.queue import COMPLETED, Job
+from axqua.workflows import submit as jobs
+from axqua.workflows.job import Result
+from axqua.workflows.kinds import KINDS
+
+JobArgument = Annotated[
+    str | None,
+    typer.Argument(metavar="[JOB]", help="A job's id, or a part of it. Default: the job at work, or else the last."),
+]
+
+
+def submit(
+    case: CaseArgument,
+    kind: Annotated[str, typer.Option("--kind", metavar="KIND", help=f"One of: {', '.join(KINDS)}.")],
+    option: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="prepare_only, fresh, situation or bands.")
+    ] = None,
+    detach: Annotated[bool, typer.Option("--detach", help="Return as soon as the job is queued.")] = False,
+    smoke: Annotated[bool, typer.Option("--smoke", help="Try the whole chain with a few short runs.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Queue a job, follow it, and exit with its result. Submit again to resume."""
+    if bare := [text for text in option or () if "=" not in text]:
+        raise InputError(f"--option {bare[0]}: write KEY=VALUE, such as fresh=true.")
+    options = dict(text.split("=", 1) for text in option or ()) | ({"smoke": "true"} if smoke else {})
+    job = jobs.submit(case, kind, options)
+    if detach:
+        advice = f"Follow it with: {_command('logs', case, job)} --follow"
+        return show(Result(_described(job), [f"Queued {job.id}", advice]), as_json)
+    stream = sys.stderr if as_json else sys.stdout
+    with _leaving_job_alone(case, job), listener(stream) as tell:
+        print(f"Queued {job.id}", file=stream, flush=True)
+        job = jobs.follow(job, tell)
+    result = jobs.result_of(job)
+    show(Result({"job": job.id, "state": job.state, **result.data}, result.lines), as_json)
+
+
+def list_jobs(case: CaseArgument, as_json: JsonOption = False) -> None:
+    """List the case's jobs in the order submitted."""
+    found = jobs.queue_of(case).jobs()
+    if as_json:
+        return show(Result({"jobs": [_described(job) for job in found]}, ()), as_json)
+    rows = [f"{job.id:<32}{job.state:<11}{_local(job.submitted):<21}{iteration(job)}".rstrip() for job in found]
+    table = "\n".join([f"{'JOB':<32}{'STATE':<11}{'SUBMITTED':<21}PROGRESS", *rows])
+    show(Result({}, [table if found else "No jobs yet."]), as_json)
+
+
+def status(case: CaseArgument, job: JobArgument = None, as_json: JsonOption = False) -> None:
+    """Show a job's state, and its result or error."""
+    found = jobs.queue_of(case).find(job)
+    facts = {
+        "Job": found.id,
+        "State": found.state,
+        "Progress": f"{iteration(found)}  {time_left(found)}".strip(),
+        "Submitted": _local(found.submitted),
+        "Started": _local(found.started),
+        "Finished": _local(found.finished),
+        "Worker": "" if found.is_over else f"process {found.pid} on {found.host}",
+        "Latest": "" if found.is_over else "".join(jobs.log_lines(found)[0][-1:]),
+        "Log": found.log,
+    }
+    ending = _ending(found)
+    lines = [f"{name + ':':<11}{value}" for name, value in facts.items() if value]
+    show(Result(_described(found) | {"result": ending.data or None}, [*lines, *ending.lines]), as_json)
+
+
+def logs(
+    case: CaseArgument,
+    job: JobArgument = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the job is over.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Print a job's log. It names the log of each failed run."""
+    found = jobs.queue_of(case).find(job)
+    if follow:
+        with _leaving_job_alone(case, found), listener(sys.stderr if as_json else sys.stdout, bar=False) as tell:
+            found = jobs.follow(found, tell)
+    lines = [*(jobs.log_lines(found)[0] if as_json or not follow else ()), *_ending(found).lines]
+    show(Result(_described(found) | {"lines": lines}, lines), as_json)
+
+
+def cancel(case: CaseArgument, job: JobArgument = None, as_json: JsonOption = False) -> None:
+    """End a job and its solvers. Finished runs are kept."""
+    before = jobs.queue_of(case).find(job)
+    after = jobs.cancel(before)
+    line = f"Job {after.id} {'was already' if before.is_over else 'is'} {after.state}."
+    show(Result(_described(after), [line]), as_json)
+
+
+@contextmanager
+def _leaving_job_alone(case: Path, job: Job) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise CancelledError(
+            f"Stopped following. The job goes on.\nFollow it: {_command('logs', case, job)} --follow\n"
+            f"Cancel it: {_command('cancel', case, job)}"
+        ) from None
+
+
+def _command(name: str, case: Path, job: Job) -> str:
+    return shlex.join(["axqua", name, str(case), job.id])
+
+
+def _ending(job: Job) -> Result:
+    return jobs.result_of(job) if job.state == COMPLETED else Result({}, [job.message] if job.message else [])
+
+
+def _local(seconds: float | None) -> str:
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}" if seconds else ""
+
+
+def _described(job: Job) -> dict[str, Any]:
+    times = {
+        name: seconds and datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="milliseconds")
+        for name in ("submitted", "started", "finished", "latest_end")
+        for seconds in [getattr(job, name)]
+    }
+    return {"job": job.id, **vars(job), **times}

@@ -1,0 +1,163 @@
+"""The jobs of a case: a folder for each, and a lock that lets one of them work at a time."""
+
+import os
+import socket
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from axqua.errors import InputError
+from axqua.jobs.locks import hold, is_held
+from axqua.store.files import read_json, write_json
+
+QUEUED, RUNNING, COMPLETED, FAILED, CANCELLED = "QUEUED", "RUNNING", "COMPLETED", "FAILED", "CANCELLED"
+SILENCE_SECONDS = 120  # without a heartbeat, after which a worker on another host is taken for dead
+RESERVE_BYTES = 1 << 16  # given back so that the last status can be written on a full disk
+
+
+@dataclass(frozen=True)
+class Job:
+    """All but `folder` is its `status.json`. Times are seconds since 1970."""
+
+    folder: Path
+    number: int = 0  # its place in the queue
+    kind: str = "unknown"
+    options: Mapping[str, Any] = field(default_factory=dict)
+    host: str = ""
+    pid: int = 0
+    state: str = QUEUED
+    submitted: float | None = None
+    started: float | None = None
+    finished: float | None = None
+    iteration: int = 0
+    max_iterations: int = 0
+    latest_end: float | None = None  # if all `max_iterations` are needed
+    exit_code: int | None = None
+    message: str = ""
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def is_over(self) -> bool:
+        return self.state not in (QUEUED, RUNNING)
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "runner.log"
+
+    @property
+    def lock(self) -> Path:
+        """Held by the job's worker, and touched as its heartbeat."""
+        return self.folder / "worker.lock"
+
+    @property
+    def cancel_request(self) -> Path:
+        return self.folder / "cancel"
+
+    @property
+    def result(self) -> Path:
+        return self.folder / "result.json"
+
+    def save(self, **changes: Any) -> "Job":
+        """Only the job's own worker writes its status."""
+        job = replace(self, **changes)
+        write_json(self.folder / "status.json", {name: getattr(job, name) for name in _STORED})
+        return job
+
+    def free_reserve(self) -> None:
+        (self.folder / ".reserve").unlink(missing_ok=True)
+
+
+_STORED = [entry.name for entry in fields(Job)][1:]
+
+
+def read_job(folder: Path) -> Job:
+    """The job as it is now. One whose worker has died is over, whatever its file says."""
+    job = _stored(folder)
+    if job.is_over or _has_worker(job):
+        return job
+    job = _stored(folder)  # it may have ended properly in the meantime
+    if job.is_over:
+        return job
+    if job.cancel_request.exists():
+        return replace(job, state=CANCELLED, exit_code=130, message=f"Job {job.id} was cancelled.")
+    message = f"The worker of job {job.id} has died. Submit again to resume: finished runs are kept."
+    return replace(job, state=FAILED, exit_code=1, message=message)
+
+
+def _stored(folder: Path) -> Job:
+    try:
+        document = read_json(folder / "status.json")
+        return Job(folder, **{name: document[name] for name in _STORED})
+    except (FileNotFoundError, ValueError, KeyError):
+        return Job(folder, state=FAILED, exit_code=1, message=f"{folder / 'status.json'} is missing or damaged.")
+
+
+def _has_worker(job: Job) -> bool:
+    if is_held(job.lock):
+        return True
+    # Some shared drives keep locks to each host.
+    with suppress(FileNotFoundError):
+        return job.host != socket.gethostname() and time.time() - job.lock.stat().st_mtime < SILENCE_SECONDS
+    return False
+
+
+class Queue:
+    def __init__(self, results: Path) -> None:
+        self.folder = results / "jobs"
+        self.turn = self.folder / "turn.lock"
+
+    def jobs(self) -> list[Job]:
+        """In the order submitted."""
+        jobs = map(read_job, self.folder.glob("[0-9]*-*"))
+        return sorted(jobs, key=lambda job: (job.number, job.id))
+
+    def find(self, name: str | None) -> Job:
+        """The job of which `name` is the id or a part of it. Without a name: the one at work, or else the last."""
+        jobs = self.jobs()
+        if not jobs:
+            raise InputError(f"There are no jobs in {self.folder}. `axqua submit` starts one.")
+        if not name:
+            return next((job for job in jobs if not job.is_over), jobs[-1])
+        found = [job for job in jobs if name.strip().lower() in job.id]
+        if len(found) != 1:
+            problem = f"{len(found)} jobs match" if found else "No job matches"
+            raise InputError(f"{problem} {name!r} in {self.folder}. `axqua list` shows the ids.")
+        return found[0]
+
+    def join(self, kind: str, options: Mapping[str, Any], case_file: bytes) -> tuple[Job, BinaryIO]:
+        """Queue a job of this process, which counts as its worker while it keeps the returned file open."""
+        name = f"{time.strftime('%Y-%m-%d')}-{kind}-{uuid.uuid4().hex[:6]}"
+        job = Job(self.folder / f".{name}", kind=kind, options=options, host=socket.gethostname(), pid=os.getpid())
+        job.folder.mkdir(parents=True)
+        lock = hold(job.lock)
+        job.log.touch()
+        (job.folder / "case-as-submitted.yml").write_bytes(case_file)
+        (job.folder / ".reserve").write_bytes(os.urandom(RESERVE_BYTES))
+        with hold(self.folder / "submit.lock"):
+            job = job.save(number=1 + max((other.number for other in self.jobs()), default=0), submitted=time.time())
+            return replace(job, folder=job.folder.rename(self.folder / name)), lock
+
+    def await_turn(self, job: Job, say: Callable[[str], None]) -> BinaryIO:
+        """Wait until each earlier job is over. The turn lasts while the returned file is open."""
+        ahead = [
+            other for other in self.jobs() if not other.is_over and (other.number, other.id) < (job.number, job.id)
+        ]
+        if ahead:
+            say(f"Waiting in the queue behind {ahead[-1].id}.")
+        for other in reversed(ahead):
+            since = time.monotonic()
+            while not read_job(other.folder).is_over:
+                time.sleep(pause(since))
+        return hold(self.turn)
+
+
+def pause(since: float) -> float:
+    """Seconds until the next look at something that has not changed `since` that monotonic time."""
+    return min(0.01 + (time.monotonic() - since) / 100, 0.5)

@@ -1,0 +1,48 @@
+"""The kinds of job, and the options that each takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from axqua.errors import InputError
+
+
+@dataclass(frozen=True)
+class Kind:
+    workflow: str  # a module of `axqua.workflows`, and its function
+    options: tuple[str, ...]
+
+
+CALIBRATION = "calibration"
+KINDS = {
+    CALIBRATION: Kind("calibrate", ("prepare_only", "fresh")),
+    "validation": Kind("validate", ("situation", "bands", "fresh")),
+    "prediction": Kind("predict", ("situation", "bands", "fresh")),
+    "verification": Kind("verify", ("fresh",)),
+}
+_TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+
+
+def checked_kind(kind: str) -> str:
+    name = kind.strip().lower()
+    if name == "calibration-multiflow":  # of aXqua 1: here, each calibration takes all its discharges
+        return CALIBRATION
+    if name not in KINDS:
+        raise InputError(f"--kind {kind}: there is no such kind. Use one of: {', '.join(KINDS)}.")
+    return name
+
+
+def checked_options(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `Options`, from values as they are typed or as Python has them."""
+    options: dict[str, Any] = {}
+    for typed, value in given.items():
+        key = typed.strip().lower().replace("-", "_")
+        if key not in (*KINDS[kind].options, "smoke"):
+            raise InputError(f"--option {typed}: a {kind} takes only {', '.join(KINDS[kind].options)}.")
+        if key == "situation":
+            options[key] = None if value is None else str(value).strip()
+        elif (truth := _TRUTH.get(str(value).strip().lower())) is None:
+            raise InputError(f"--option {typed}: found {value!r}. Write {key}=true or {key}=false.")
+        else:
+            options[key] = truth
+    return options

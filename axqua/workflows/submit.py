@@ -1,0 +1,140 @@
+"""Submitting, following and cancelling jobs. It loads no numerical library: the worker does all the work."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from axqua.case.places import find_case, results_folder
+from axqua.errors import AxquaError
+from axqua.jobs.locks import hold
+from axqua.jobs.queue import COMPLETED, Job, Queue, pause, read_job
+from axqua.store.files import read_json
+from axqua.workflows.job import Result
+from axqua.workflows.kinds import checked_kind, checked_options
+
+WORKER = "axqua.workflows.worker"
+CANCEL_SECONDS = 15  # that a worker has to end by itself
+
+# Called whenever there is news, with the job as it is now and the new lines of its log.
+Listener = Callable[[Job, list[str]], None]
+
+
+def queue_of(case: Path | str) -> Queue:
+    """It is found even if the case file is no longer valid."""
+    return Queue(results_folder(find_case(Path(case))))
+
+
+def submit(case: Path | str, kind: str, options: Mapping[str, Any] | None = None) -> Job:
+    """Check the case and queue a job, which goes on without this process. `options` may hold `smoke` too."""
+    kind = checked_kind(kind)
+    arguments = [str(find_case(Path(case))), kind, json.dumps(checked_options(kind, options or {}))]
+    printed = subprocess.run(
+        [sys.executable, "-P", "-u", "-m", WORKER, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    ).stdout.decode(errors="replace")
+    try:
+        answer = json.loads(printed.strip().rpartition("\n")[2])
+    except ValueError:
+        raise AxquaError(f"The worker ended before it had queued the job.\n{printed}".strip()) from None
+    if "folder" not in answer:
+        raise _error(answer["exit_code"], answer["message"])
+    return read_job(Path(answer["folder"]))
+
+
+def follow(job: Job, listener: Listener | None = None) -> Job:
+    """Wait until the job is over. An interruption ends the waiting, never the job."""
+    seen, offset, since = None, 0, time.monotonic()
+    while True:
+        job = read_job(job.folder)
+        lines, offset = log_lines(job, offset)
+        if lines or job != seen:
+            seen, since = job, time.monotonic()
+            if listener:
+                listener(job, lines)
+        if job.is_over:
+            return job
+        time.sleep(pause(since))
+
+
+def result_of(job: Job) -> Result:
+    """The result of a job that is over, or its error."""
+    if job.state != COMPLETED:
+        raise _error(job.exit_code, job.message)
+    try:
+        stored = read_json(job.result)
+    except (FileNotFoundError, ValueError):
+        raise AxquaError(f"{job.result} is missing or damaged. Submit again: finished runs are kept.") from None
+    return Result(stored["data"], stored["lines"])
+
+
+def run_job(
+    case: Path | str, kind: str, options: Mapping[str, Any] | None = None, listener: Listener | None = None
+) -> Result:
+    """Submit a job, follow it, and return its result or raise its error."""
+    return result_of(follow(submit(case, kind, options), listener))
+
+
+def log_lines(job: Job, offset: int = 0) -> tuple[list[str], int]:
+    """The log's whole lines from the byte `offset` on, and the offset after them."""
+    with suppress(FileNotFoundError), job.log.open("rb") as log:
+        log.seek(offset)
+        new = log.read()
+        new = new if job.is_over else new[: new.rfind(b"\n") + 1]
+        return new.decode(errors="replace").splitlines(), offset + len(new)
+    return [], offset
+
+
+def cancel(job: Job) -> Job:
+    """End the job and its solvers, also those that a dead worker has left. Finished runs are kept."""
+    if not (job := read_job(job.folder)).is_over:
+        job.cancel_request.touch()
+        deadline = time.monotonic() + CANCEL_SECONDS
+        while not (job := read_job(job.folder)).is_over:
+            if time.monotonic() > deadline and not _kill_worker(job):
+                raise AxquaError(f"The worker of {job.id} on {job.host} does not answer. It ends as soon as it does.")
+            time.sleep(0.05)
+    if job.finished is None:
+        _stop_leftovers(Queue(job.folder.parents[1]))
+    return job
+
+
+def _kill_worker(job: Job) -> bool:
+    import psutil
+
+    if job.host != socket.gethostname():
+        return False
+    with suppress(psutil.NoSuchProcess, ProcessLookupError):
+        if WORKER in psutil.Process(job.pid).cmdline():
+            os.kill(job.pid, signal.SIGKILL)
+    deadline = time.monotonic() + 5
+    while time.monotonic() < deadline and not read_job(job.folder).is_over:
+        time.sleep(0.05)
+    return read_job(job.folder).is_over
+
+
+def _stop_leftovers(queue: Queue) -> None:
+    from axqua.jobs.backends import Backends
+    from axqua.store.runs import RUNS
+
+    # While no job can join, and none is there, every solver that still runs is a dead worker's.
+    with hold(queue.folder / "submit.lock"):
+        if all(job.is_over for job in queue.jobs()):
+            results = queue.folder.parent
+            for runs in (results / RUNS, *results.glob(f"*/{RUNS}")):
+                Backends().stop_leftovers(runs)
+
+
+def _error(exit_code: int | None, message: str) -> AxquaError:
+    kinds = (kind for kind in AxquaError.__subclasses__() if kind.exit_code == exit_code)
+    return next(kinds, AxquaError)(message)

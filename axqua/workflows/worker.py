@@ -1,0 +1,159 @@
+"""The process behind a job. It checks the case, joins the queue, waits for its turn and does the work.
+
+`submit` starts one for each job, so a job has the environment of its own shell, and that is never stored.
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
+
+from axqua.case.loading import load_case
+from axqua.errors import AxquaError, CancelledError
+from axqua.jobs.backends import Backends
+from axqua.jobs.queue import CANCELLED, COMPLETED, FAILED, RUNNING, Job, Queue
+from axqua.store import disk
+from axqua.store.files import write_json
+from axqua.store.runs import RUNS
+from axqua.workflows.check import write_targets
+from axqua.workflows.job import Options, Result
+from axqua.workflows.kinds import CALIBRATION, KINDS
+from axqua.workflows.study import Study, open_study
+
+HEARTBEAT_SECONDS = 10
+REUSE_SECONDS = 0.25  # a step that comes sooner is a reused run, and says nothing about the time left
+
+
+class Worker:
+    def __init__(self, file: Path, kind: str, options: dict[str, Any]) -> None:
+        """Raises, and queues nothing, if the job cannot succeed."""
+        self._file, self._content, self._options = file, file.read_bytes(), Options(**options)
+        self._study = open_study(load_case(file, self._content))
+        self._queue = Queue(self._study.case.results)
+        _admit(self._study, kind, self._options, self._queue)
+        self.job, self._lock = self._queue.join(kind, options, self._content)
+        self._turn: BinaryIO | None = None
+        self._ending = threading.Event()
+        self._last_reuse = (time.time(), 0)
+
+    def say(self, text: str) -> None:
+        with self.job.log.open("a", encoding="utf-8", errors="backslashreplace") as log:
+            log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {text}\n")
+
+    def step(self, done: int, total: int) -> None:
+        if (done, total) == (self.job.iteration, self.job.max_iterations):
+            return
+        now, (since, reused) = time.time(), self._last_reuse
+        if now - since < REUSE_SECONDS or done <= reused:
+            self._last_reuse, end = (now, done), None
+        else:
+            end = now + (total - done) * (now - since) / (done - reused)
+        self.job = self.job.save(iteration=done, max_iterations=total, latest_end=end)
+        self.say(f"iter {done}/{total}")
+
+    def work(self) -> None:
+        """Do the job, and leave its ending in its status."""
+        try:
+            try:
+                signal.signal(signal.SIGINT, self._interrupt)
+                threading.Thread(target=self._stay_in_touch, daemon=True).start()
+                with disk.explained(self._queue.folder):
+                    result = self._result()
+                    self.job.free_reserve()
+                    write_json(self.job.result, {"data": result.data, "lines": result.lines})
+            finally:
+                self._ending.set()
+        except KeyboardInterrupt:
+            self._fail(CancelledError(f"Job {self.job.id} was cancelled. Submit again to resume."))
+        except AxquaError as error:
+            self._fail(error)
+        else:
+            self.job.save(state=COMPLETED, exit_code=0, finished=time.time(), latest_end=None)
+
+    def _result(self) -> Result:
+        queued = time.monotonic()
+        self._turn = self._queue.await_turn(self.job, self.say)
+        if self.job.cancel_request.exists():
+            raise KeyboardInterrupt
+        self.job = self.job.save(state=RUNNING, started=time.time())
+        if time.monotonic() - queued > 0.5:  # the model or the measurements may have changed since
+            self._study = open_study(load_case(self._file, self._content))
+        for warning in self._study.warnings:
+            self.say(f"Warning: {warning}")
+        write_targets(self._study, self._options.results(self._study.case))
+        name = KINDS[self.job.kind].workflow
+        workflow = getattr(import_module(f"axqua.workflows.{name}"), name)
+        self._last_reuse = (time.time(), 0)
+        return workflow(self._study, self._options, self)
+
+    def _fail(self, error: AxquaError) -> None:
+        message = str(error)
+        if self._turn:
+            try:
+                Backends().stop_leftovers(self._options.results(self._study.case) / RUNS)
+            except AxquaError as further:
+                message += f" {further}"
+        self.job.free_reserve()
+        state = CANCELLED if isinstance(error, CancelledError) else FAILED
+        self.job.save(state=state, exit_code=error.exit_code, message=message, finished=time.time(), latest_end=None)
+
+    def _interrupt(self, *_: object) -> None:
+        if not self._ending.is_set():
+            raise KeyboardInterrupt
+
+    def _stay_in_touch(self) -> None:
+        """Files carry both the heartbeat and the request to cancel, so both work from another host."""
+        beat = time.monotonic()
+        while not self._ending.wait(0.1):
+            with suppress(OSError):  # a shared drive may be away for a moment
+                if time.monotonic() - beat > HEARTBEAT_SECONDS:
+                    os.utime(self._lock.fileno())
+                    beat = time.monotonic()
+                if self.job.cancel_request.exists():
+                    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+                    self._ending.wait(1)
+
+
+def _admit(study: Study, kind: str, options: Options, queue: Queue) -> None:
+    if kind != CALIBRATION and not any(job.kind == CALIBRATION and not job.is_over for job in queue.jobs()):
+        from axqua.workflows.results import read_calibration
+
+        read_calibration(study, options)
+    if not options.prepare_only:
+        study.solver.require()
+        Backends(study.case.execution)[study.case.execution.backend].require()
+
+
+def _answer(answer: dict[str, Any]) -> bool:
+    """Tell `submit`, if it still listens."""
+    with suppress(BrokenPipeError):
+        return os.write(sys.stdout.fileno(), f"\n{json.dumps(answer)}\n".encode()) > 0
+    return False
+
+
+def main(file: str, kind: str, options: str) -> NoReturn:
+    if os.fork():  # `submit` is rid of its child at once, and never has to wait for it
+        os._exit(0)
+    try:
+        with disk.explained(Path(file).parent):
+            worker = Worker(Path(file), kind, json.loads(options))
+    except AxquaError as error:
+        _answer({"exit_code": error.exit_code, "message": str(error)})
+        os._exit(error.exit_code)
+    if not _answer({"folder": str(worker.job.folder)}):
+        worker.job.cancel_request.touch()  # interrupted before the user had heard of a job
+    with worker.job.log.open("ab") as log:
+        os.dup2(log.fileno(), sys.stdout.fileno())
+        os.dup2(log.fileno(), sys.stderr.fileno())
+    worker.work()
+    os._exit(0)  # the next job need not wait while Python tidies up
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
