@@ -1,0 +1,71 @@
+"""Units as people write them in a header, and their factors to SI."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+LENGTH, HEIGHT, SPEED, ENERGY, DISCHARGE, SHARE, NONE = "length", "height", "speed", "energy", "discharge", "share", ""
+SI = {LENGTH: "m", HEIGHT: "m", SPEED: "m/s", ENERGY: "m2/s2", DISCHARGE: "m3/s", SHARE: "", NONE: ""}
+
+_FOOT = 0.3048
+_PREFIXES = {("", ""): 1.0, ("d", "deci"): 0.1, ("c", "centi"): 0.01, ("m", "milli"): 0.001, ("k", "kilo"): 1000.0}
+_LENGTHS = {
+    **{f"{short}m": factor for (short, _), factor in _PREFIXES.items()},
+    **{long + m: f for (_, long), f in _PREFIXES.items() for m in ("meter", "meters", "metre", "metres")},
+    **dict.fromkeys(("ft", "feet", "foot"), _FOOT),
+    **dict.fromkeys(("usft", "ftus"), 1200 / 3937),
+    **dict.fromkeys(("in", "inch", "inches"), 0.0254),
+}
+_PER_SECOND = ("/s", "/sec", "/second", "s-1", "s", "ps", "pers", "persecond")
+_FACTORS: dict[str, dict[str, float]] = {
+    LENGTH: _LENGTHS,
+    HEIGHT: _LENGTHS,
+    SPEED: {name + per: factor for name, factor in _LENGTHS.items() for per in _PER_SECOND}
+    | {"fps": _FOOT, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "mph": 0.44704}
+    | dict.fromkeys(("kn", "kt", "knots"), 1852 / 3600),
+    ENERGY: {name + per: f**2 for name, f in _LENGTHS.items() for per in ("2/s2", "2s-2", "2s2")} | {"j/kg": 1.0},
+    DISCHARGE: {f"{name}3{per}": factor**3 for name, factor in _LENGTHS.items() for per in _PER_SECOND}
+    | {f"l{per}": 0.001 for per in _PER_SECOND}
+    | {"cfs": _FOOT**3, "cumecs": 1.0, "cms": 1.0, "m3/h": 1 / 3600},
+    SHARE: {"%": 0.01},
+    NONE: {},
+}
+_DATUM = r"(a?[ms]sl|asl|aod|ahd|above.*|[uü+]\w*|slm|snm|n?h?nn?|dhhn\d*|navd\d*|ngvd\d*|ngf|nap|egm\d*)"
+_REMARK = r"|-|1|\d+|auto|mean|avg|average|measured|observed|raw"
+
+
+def _folded(unit: str) -> str:
+    text = unicodedata.normalize("NFKC", unit).lower().replace("−", "-")
+    return re.sub(r"[\s_.,^*·()\[\]{}]", "", text)
+
+
+def is_remark(text: str) -> bool:
+    """Whether `text`, found in brackets, says nothing about the unit."""
+    return bool(re.fullmatch(_REMARK, _folded(text)))
+
+
+@lru_cache(maxsize=4096)
+def factor(unit: str, dimension: str) -> float | None:
+    """What a value in `unit` is multiplied by to be in SI; None if that is no unit of the dimension."""
+    text = _folded(unit)
+    if dimension == HEIGHT and text not in _LENGTHS and (match := re.fullmatch(f"(cm|m|ft|feet|){_DATUM}", text)):
+        text = match[1] or ("" if text[0] in "uü+" else "m")
+    return _FACTORS[dimension].get(text)
+
+
+def is_unit(text: str) -> bool:
+    return any(factor(text, dimension) for dimension in _FACTORS)
+
+
+def split_header(header: str) -> tuple[str, list[str]]:
+    """The name in a header, and what stands in brackets. The axis in `v(x)` belongs to the name."""
+    text = re.sub(r"\(([xyz])\)", r" \1", header, flags=re.IGNORECASE)
+    brackets = r"\[([^\]]*)\]?|\(([^)]*)\)?"
+    inside = [(square or round_).strip() for square, round_ in re.findall(brackets, text)]
+    return re.sub(brackets, " ", text).strip(), [part for part in inside if not is_remark(part)]
+
+
+def trailing_units(name: str) -> list[tuple[str, str]]:
+    """Each way to read `name` as a shorter name and a unit, as in `depth_cm` or `discharge in m3/s`."""
+    cuts = [(name[: gap.start()], name[gap.end() :]) for gap in re.finditer(r"\s+in\s+|[\s_,/]+", name)]
+    return [(stem, unit) for stem, unit in cuts if stem and is_unit(unit)]
