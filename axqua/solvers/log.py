@@ -7,7 +7,7 @@ from axqua.launch import LOG
 
 def exit_reason(folder: Path, exit_code: int) -> str:
     """How the run's command ended, and the end of what it printed."""
-    ending = f"exit code {exit_code}" if exit_code > 0 else f"ended by signal {-exit_code}"
+    ending = f"exit code {exit_code}" if exit_code >= 0 else f"ended by signal {-exit_code}"
     log = folder / LOG
     if not log.is_file():
         return ending

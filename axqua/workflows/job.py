@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from axqua.case.schema import Case
+if TYPE_CHECKING:
+    from axqua.case.schema import Case
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Options:
     situation: str | None = None
     bands: bool = False
 
-    def results(self, case: Case) -> Path:
+    def results(self, case: "Case") -> Path:
         """The folder of this job's runs and results. A smoke test has its own, and leaves the real one alone."""
         return case.results / "smoke" if self.smoke else case.results
 

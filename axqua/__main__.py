@@ -1,0 +1,3 @@
+from axqua.cli.main import main
+
+main()

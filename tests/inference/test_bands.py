@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from axqua.inference.bands import Part, limits, shares, spread
+
+
+def band(model, draws):
+    placed = spread(draws)
+    centre = model(placed.centre[None])[0]
+    parts = [Part.between(centre, *model(ends), width) for ends, width in zip(placed.ends, placed.widths, strict=True)]
+    return limits(centre, parts)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_linear_model_gets_the_quantiles_of_its_draws(seed, flat):
+    rng = np.random.default_rng(seed)
+    count = 1 + 2 * seed
+    draws = rng.random((4000, count)) if flat else rng.normal(size=(4000, count)) @ rng.normal(size=(count, count))
+    weights = rng.normal(size=(count, 30))
+    low, high = band(lambda values: values @ weights, draws)
+    inside = ((low < draws @ weights) & (draws @ weights < high)).mean(axis=0)
+    assert inside.mean() == pytest.approx(0.95, abs=0.025)
+    assert inside.min() > 0.89
+
+
+def test_a_point_at_the_waters_edge_is_wet_at_the_upper_end_of_its_band():
+    draws = np.random.default_rng(0).normal(size=(20_000, 1))
+    low, high = band(lambda values: np.maximum(values - 1, 0), draws)
+    assert low == 0
+    assert high == pytest.approx(0.96, abs=0.05)
+
+
+def test_the_runs_follow_a_curved_ridge():
+    rng = np.random.default_rng(0)
+    along = rng.uniform(1, 3, 4000)
+    draws = np.column_stack([along, rng.normal(1, 0.01, 4000) / along])
+    low, high = band(lambda values: values.prod(axis=1, keepdims=True), draws)
+    assert 0.96 < low < 0.985 and 1.015 < high < 1.04
+
+
+def test_normal_parts_add_in_quadrature():
+    parts = {"a": [Part.normal(np.array([3.0, 0]))], "b": [Part.normal(np.array([4.0, 0]))], "c": []}
+    assert limits(np.zeros(2), parts["a"] + parts["b"])[1] == pytest.approx([5 * 1.959964, 0])
+    np.testing.assert_allclose(list(shares(parts).values()), [[0.36, np.nan], [0.64, np.nan], [0, np.nan]])
