@@ -1,0 +1,1 @@
+"""What a finished calibration means: verdicts, modes, residuals, least squares and sensitivities. Arrays only."""

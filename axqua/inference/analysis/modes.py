@@ -1,0 +1,49 @@
+"""Separate modes of a posterior, found as gaps in its draws."""
+
+import numpy as np
+
+_SMALLEST = 0.02  # share of all draws; a lighter cluster stays with its neighbour
+_VALLEY = 0.12  # two peaks are separate if the density between them falls below this share of the lower one
+
+
+def separate_modes(draws: np.ndarray) -> list[np.ndarray]:
+    """The rows of `draws` that belong to each mode, the heaviest first."""
+    window = max(20, int(_SMALLEST * len(draws)))
+    undecided, modes = [np.arange(len(draws))], []
+    while undecided:
+        rows = undecided.pop()
+        below = _split(draws[rows], window)
+        if below is None:
+            modes.append(rows)
+        else:
+            undecided += [rows[below], rows[~below]]
+    return sorted(modes, key=len, reverse=True)
+
+
+def _split(draws: np.ndarray, window: int) -> np.ndarray | None:
+    """Which draws lie below the deepest valley along any parameter or principal axis; None without a valley."""
+    if len(draws) < 3 * window:
+        return None
+    spread = draws.std(axis=0)
+    standard = (draws - draws.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    views = np.hstack([standard, standard @ np.linalg.eigh(standard.T @ standard)[1]]).T
+    valleys = [_deepest_valley(np.sort(view), window) for view in views]
+    view = int(np.argmin([depth for depth, _ in valleys]))
+    depth, place = valleys[view]
+    return views[view] <= place if depth < _VALLEY else None
+
+
+def _deepest_valley(ordered: np.ndarray, window: int) -> tuple[float, float]:
+    """The lowest ratio of a density to the lower of the peaks on its two sides, and where it lies.
+
+    A density is a number of neighbouring draws over their span, so narrow and wide modes are seen alike.
+    """
+    step, count = window // 4, len(ordered)
+    spans = (ordered[window - 1 :] - ordered[: count - window + 1]) / (window - 1)
+    starts = np.arange(window - 1, count - window - step + 1)
+    left = np.minimum.accumulate(spans)[starts - window + 1]
+    right = np.minimum.accumulate(spans[::-1])[::-1][starts + step]
+    gaps = (ordered[starts + step] - ordered[starts]) / step
+    ratios = np.divide(np.maximum(left, right), gaps, out=np.ones(len(gaps)), where=gaps > 1e-9)
+    start = starts[np.argmin(ratios)]
+    return float(ratios.min()), float(ordered[start + np.argmax(np.diff(ordered[start : start + step + 1]))])

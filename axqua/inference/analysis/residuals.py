@@ -1,0 +1,81 @@
+"""How modelled values differ from measured ones: in size, in space, and one by one."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+_FALSE_ALARM = 0.05  # the chance of naming any outlier among Gaussian residuals, however many they are
+_MAD_TO_SD = 1.4826
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The statistics of one quantity. What is undefined is NaN."""
+
+    n: int
+    mean_measured: float = math.nan
+    mean_modelled: float = math.nan
+    bias: float = math.nan  # modelled minus measured
+    relative_bias: float = math.nan
+    mae: float = math.nan
+    rmse: float = math.nan
+    correlation: float = math.nan
+    within_error: float = math.nan
+    within_two_errors: float = math.nan
+    rms_in_sigmas: float = math.nan
+
+
+def fit(measured: np.ndarray, modelled: np.ndarray, sigma: np.ndarray) -> Fit:
+    if not len(measured):
+        return Fit(0)
+    difference, mean = modelled - measured, float(measured.mean())
+    # A difference of exactly one sigma is within it, whichever way the subtraction was rounded.
+    in_sigmas = np.abs(difference / sigma).round(9)
+    return Fit(
+        n=len(measured),
+        mean_measured=mean,
+        mean_modelled=float(modelled.mean()),
+        bias=float(difference.mean()),
+        relative_bias=float(difference.mean()) / mean if abs(mean) > 1e-12 * np.abs(measured).max() else math.nan,
+        mae=float(np.abs(difference).mean()),
+        rmse=rms(difference),
+        correlation=correlation(measured, modelled),
+        within_error=float(np.mean(in_sigmas <= 1)),
+        within_two_errors=float(np.mean(in_sigmas <= 2)),
+        rms_in_sigmas=rms(difference / sigma),
+    )
+
+
+def rms(values: np.ndarray) -> float:
+    return math.sqrt(np.mean(np.square(values)))
+
+
+def correlation(one: np.ndarray, other: np.ndarray) -> float:
+    if np.ptp(one) == 0 or np.ptp(other) == 0:
+        return math.nan
+    return float(np.corrcoef(one, other)[0, 1])
+
+
+def neighbour_correlation(positions: np.ndarray, residuals: np.ndarray) -> float:
+    """The correlation of each residual with that of the nearest other point. Near 0 without a spatial pattern."""
+    from scipy.spatial import KDTree  # a validation does without scipy
+
+    if len(residuals) < 3:
+        return math.nan
+    nearest = KDTree(positions).query(positions, k=2)[1]
+    itself = nearest[:, 0] == np.arange(len(positions))  # of two points at one place, either may come first
+    return correlation(residuals, residuals[np.where(itself, nearest[:, 1], nearest[:, 0])])
+
+
+def outliers(in_sigmas: np.ndarray) -> np.ndarray:
+    """The indices of residuals that stand out, the worst first.
+
+    They are judged against the other residuals where those are wider than sigma: a poor model is no outlier.
+    """
+    distance = np.abs(in_sigmas - np.median(in_sigmas))
+    spread = max(1.0, _MAD_TO_SD * float(np.median(distance)))
+    limit = max(3.0, NormalDist().inv_cdf(1 - _FALSE_ALARM / (2 * len(in_sigmas))))
+    found = np.flatnonzero((distance > limit * spread) & (np.abs(in_sigmas) > limit))
+    return found[np.argsort(-distance[found], kind="stable")]

@@ -1,0 +1,54 @@
+"""What the posterior says about each parameter."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from axqua.inference.problem import Prior
+
+Verdict = Literal["identified", "unconstrained", "at_lower_limit", "at_upper_limit"]
+
+WIDE = 0.8  # a posterior with this share of the prior's width is unconstrained
+PILED = 0.75  # with this share of its peak density at a limit, it piles up there
+_LEAN = 0.04  # a wide one must also have its outer tenth within this outer share of the prior
+
+
+@dataclass(frozen=True)
+class Marginal:
+    median: float
+    low95: float
+    high95: float
+    width_ratio: float  # of the 95 % intervals of posterior and prior
+    density_at_limit: float  # at the limit where it is higher, as a share of the peak
+    verdict: Verdict
+
+
+def marginal(draws: np.ndarray, prior: Prior) -> Marginal:
+    """Widths and densities are taken in the logarithm where the prior is log-uniform."""
+    scale = np.log if prior.kind == "log-uniform" else np.asarray
+    low95, median, high95 = np.quantile(draws, [0.025, 0.5, 0.975]).tolist()
+    width_ratio = float(np.ptp(scale([low95, high95])) / np.ptp(scale(prior.quantile([0.025, 0.975]))))
+    deciles = scale([prior.lower, *np.quantile(draws, np.arange(1, 10) / 10), prior.upper])
+    tightest = (deciles[2:] - deciles[:-2]).min() / 2  # over two deciles, which halves the sampling noise
+    at_limits = tightest / np.maximum(np.diff(deciles)[[0, -1]], max(tightest, 1e-300))
+    outermost = scale(prior.quantile([_LEAN, 1 - _LEAN]))
+    leans = np.array([deciles[1] < outermost[0], deciles[-2] > outermost[1]])
+    piled = (at_limits >= PILED) & (leans | (width_ratio < WIDE))
+    verdict: Verdict = "unconstrained" if width_ratio >= WIDE else "identified"
+    if piled.any():
+        verdict = "at_upper_limit" if np.argmax(at_limits * piled) else "at_lower_limit"
+    return Marginal(median, low95, high95, width_ratio, float(at_limits.max()), verdict)
+
+
+def prior_spread(prior: Prior, at: float) -> float:
+    """The prior's standard deviation; for a log-uniform one, that of its logarithm as a distance near `at`."""
+    values = prior.quantile((np.arange(200) + 0.5) / 200)
+    return float(at * np.log(values).std() if prior.kind == "log-uniform" else values.std())
+
+
+def dependent_pairs(draws: np.ndarray) -> list[tuple[int, int]]:
+    """All pairs of parameters, those with the strongest rank correlation first."""
+    first, second = np.triu_indices(draws.shape[1], 1)
+    strength = np.abs(np.atleast_2d(np.corrcoef(draws.argsort(axis=0).argsort(axis=0).T))[first, second])
+    return [(int(first[k]), int(second[k])) for k in np.argsort(-strength, kind="stable")]

@@ -1,0 +1,136 @@
+"""The one style of all figures, and how they are laid out and saved.
+
+Layouts are fixed, in inches: matplotlib's automatic ones draw every figure several times.
+"""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from axqua.quantities import QUANTITIES
+from axqua.store.files import replacing
+
+# Okabe and Ito's colours, which stay apart under every kind of colour blindness.
+BLUE, ORANGE, GREEN, RED, SKY, PINK = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7"
+INK, GREY, PALE = "#222222", "#888888", "#e3e3e3"
+COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
+
+# Residuals, modelled minus measured, look the same in every figure and in QGIS.
+SIGMA_EDGES = (-2.0, -1.0, 1.0, 2.0)
+SIGMA_CLASSES = {
+    "over 2 σ too low": "#0b559f",
+    "1 to 2 σ too low": "#74b2d8",
+    "within 1 σ": "#c4c4c4",
+    "1 to 2 σ too high": "#f4a582",
+    "over 2 σ too high": "#b2182b",
+}
+
+WIDTH = 8.0  # inches; the text stays legible at the width of an A4 page
+LEFT, BELOW, ABOVE, RIGHT = 0.72, 0.52, 0.30, 0.16  # inches around each panel, for its labels
+LEGEND = 0.3  # inches
+
+_STYLE = {
+    "text.parse_math": False,  # a $ in a user's name is a dollar
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # a stated place spares the search for a free one
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 8),
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.4,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+}
+
+
+@contextmanager
+def drawing(path: Path, height: float) -> Iterator[Figure]:
+    """An empty figure in the common style, saved as the PNG `path` at the end of the block."""
+    with matplotlib.style.context(_STYLE, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(WIDTH, height), dpi=150)
+        yield figure
+        with replacing(path) as scratch:
+            FigureCanvasAgg(figure).print_png(scratch, pil_kwargs={"compress_level": 3})
+        figure.clear()
+
+
+def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """Axes with few ticks, at a place in inches."""
+    across, up = figure.get_size_inches()
+    axes = figure.add_axes((left / across, bottom / up, width / across, height / up))
+    axes.xaxis.set_major_locator(MaxNLocator(max(3, min(6, int(width / 0.7))), steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    return axes
+
+
+@contextmanager
+def panels(
+    path: Path, count: int, columns: int = 3, height: float = 2.4, *, left: float = LEFT, right: float = RIGHT
+) -> Iterator[list[Axes]]:
+    """`count` panels, row by row, each `height` inches with its labels. Labelled artists make one legend on top."""
+    columns = min(columns, count)
+    rows, width = math.ceil(count / columns), WIDTH / columns
+    with drawing(path, rows * height + LEGEND) as figure:
+        places = [(i % columns * width + left, (rows - 1 - i // columns) * height + BELOW) for i in range(count)]
+        all_axes = [add_axes(figure, x, y, width - left - right, height - BELOW - ABOVE) for x, y in places]
+        yield all_axes
+        add_legend(figure, all_axes)
+
+
+def add_legend(figure: Figure, all_axes: Sequence[Axes]) -> None:
+    entries: dict[str, Any] = {}
+    for axes in all_axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= zip(labels, handles, strict=True)
+    if entries:
+        figure.legend(entries.values(), entries, loc="upper center", ncols=len(entries), borderaxespad=0.2)
+
+
+def logarithmic(axis: Axis, low: float, high: float) -> None:
+    """Make `axis` logarithmic from `low` to `high`, with plain numbers as labels."""
+    name, decades = axis.axis_name, math.log10(high / low)  # type: ignore[attr-defined]
+    axis.axes.set(**{f"{name}scale": "log", f"{name}lim": (low, high)})
+    if decades < 0.7:
+        axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    else:
+        axis.set_major_locator(LogLocator(subs=(1, 3) if decades < 2 else (1,), numticks=4))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_locator(NullLocator())
+
+
+def shortened(text: str, length: int) -> str:
+    """`text` on one line. Its middle goes first, since names often differ only at their end."""
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[len(text) - (length - 1) // 2 :]}"
+
+
+def quantity_label(quantity: str) -> str:
+    """Such as "water depth (m)"."""
+    return f"{QUANTITIES[quantity].label} ({QUANTITIES[quantity].unit})"
+
+
+def marker_size(points: int) -> float:
+    """A diameter in points that keeps 10 markers visible and 20,000 apart."""
+    return max(1.2, min(5.5, 45 / math.sqrt(max(points, 1))))

@@ -1,0 +1,138 @@
+"""Figures of modelled against measured values. `table` has the columns of `residuals.csv`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+
+from axqua.inference.analysis.chainage import chainage
+from axqua.quantities import QUANTITIES
+from axqua.report.figures import (
+    BELOW,
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    LEGEND,
+    PALE,
+    SIGMA_CLASSES,
+    SIGMA_EDGES,
+    add_axes,
+    add_legend,
+    drawing,
+    marker_size,
+    panels,
+    shortened,
+)
+
+_ROW, _PLOT = 2.75, 1.95  # inches: a row with its labels, and without
+_ERROR_BARS = 300  # more would hide the points
+_MARKERS = "os^Dv"
+
+
+def draw_fit(path: Path, table: pd.DataFrame) -> None:
+    """A panel for each quantity, with a colour for each situation."""
+    quantities, situations = table.groupby("quantity", sort=False), list(table["situation"].unique())
+    with panels(path, len(quantities), 2 if len(quantities) in (2, 4) else 3, 3.0) as all_axes:
+        for axes, (_, rows) in zip(all_axes, quantities, strict=True):
+            _frame_scatter(axes, rows)
+            for name, part in rows.groupby("situation", sort=False):
+                number = situations.index(name)
+                # A label that starts with an underscore would be left out of the legend.
+                label = f" {shortened(str(name), 90 // len(situations))}" if len(situations) > 1 else None
+                look = {"marker": _MARKERS[number % len(_MARKERS)], "color": COLOURS[number % len(COLOURS)]}
+                look |= {"linestyle": "", "markeredgewidth": 0}
+                size, alpha = marker_size(len(rows)), 0.85 if len(rows) <= _ERROR_BARS else 0.5
+                axes.plot(part["measured"], part["modelled"], markersize=size, alpha=alpha, **look)
+                axes.plot([], [], markersize=5, label=label, **look)
+
+
+def draw_residuals(path: Path, table: pd.DataFrame, outline: Sequence[np.ndarray]) -> None:
+    """The residuals of one situation: for each quantity on a map and along the reach."""
+    quantities = table.groupby("quantity", sort=False)
+    distance = pd.Series(chainage(table[["x", "y"]].to_numpy()), table.index)
+    with drawing(path, len(quantities) * _ROW + LEGEND) as figure:
+        for number, (quantity, rows) in enumerate(quantities):
+            bottom = (len(quantities) - 1 - number) * _ROW + BELOW
+            plan = _map(figure, (0.9, bottom, 3.75, _PLOT), rows, outline)
+            plan.set_title(QUANTITIES[quantity].label.capitalize())
+            start = table.loc[distance.idxmin()]
+            plan.plot(start["x"], start["y"], "+", color=INK, markersize=11, label="distance 0")
+            along = add_axes(figure, 5.45, bottom, 2.4, _PLOT)
+            along.axhline(0, color=INK, linewidth=0.8)
+            _dots(along, distance[rows.index], rows["difference"], rows)
+            along.set(xlabel="distance along the survey (m)", ylabel=f"model − measured ({QUANTITIES[quantity].unit})")
+        _legend(figure, plan)
+
+
+def draw_validation(path: Path, table: pd.DataFrame, outline: Sequence[np.ndarray]) -> None:
+    """For each quantity, modelled against measured and the residuals on a map; with bands where the table has them."""
+    quantities = table.groupby("quantity", sort=False)
+    with drawing(path, len(quantities) * _ROW + LEGEND) as figure:
+        for number, (_, rows) in enumerate(quantities):
+            bottom = (len(quantities) - 1 - number) * _ROW + BELOW
+            scatter = add_axes(figure, 0.75, bottom, 2.3, _PLOT)
+            _frame_scatter(scatter, rows)
+            if "low95" in rows:
+                shown = rows[:: 1 + len(rows) // _ERROR_BARS]
+                ends = _strokes(shown["measured"], shown["measured"]), _strokes(shown["low95"], shown["high95"])
+                scatter.plot(*ends, color=BLUE, alpha=0.5, linewidth=0.8, label="95 % band")
+            _dots(scatter, rows["measured"], rows["modelled"], rows)
+            _map(figure, (4.05, bottom, 3.75, _PLOT), rows, outline)
+        _legend(figure, scatter)
+
+
+def _frame_scatter(axes: Axes, rows: pd.DataFrame) -> None:
+    quantity, measured, modelled = QUANTITIES[rows["quantity"].iloc[0]], rows["measured"], rows["modelled"]
+    low, high = min(measured.min(), modelled.min()), max(measured.max(), modelled.max())
+    margin = 0.05 * (high - low) + rows["error"].median()
+    ends = low - margin, high + margin
+    if len(rows) <= _ERROR_BARS:
+        bars = _strokes(measured - rows["error"], measured + rows["error"]), _strokes(modelled, modelled)
+        axes.plot(*bars, color=GREY, linewidth=0.6, alpha=0.7, zorder=1, label="± σ")
+    axes.plot(ends, ends, color=INK, linewidth=0.8, zorder=3)
+    axes.set(xlim=ends, ylim=ends, xlabel=f"measured ({quantity.unit})", ylabel=f"modelled ({quantity.unit})")
+    axes.set_title(quantity.label.capitalize())
+
+
+def _strokes(starts: pd.Series, ends: pd.Series) -> np.ndarray:
+    """One coordinate of many separate strokes, as a single line with breaks."""
+    return np.column_stack([starts, ends, np.full(len(starts), np.nan)]).ravel()
+
+
+def _dots(axes: Axes, x: pd.Series, y: pd.Series, rows: pd.DataFrame) -> None:
+    colours = to_rgba_array(list(SIGMA_CLASSES.values()))[np.digitize(rows["difference_in_sigmas"], SIGMA_EDGES)]
+    edge = 0.3 if len(rows) <= _ERROR_BARS else 0
+    axes.scatter(x, y, marker_size(len(rows)) ** 2, colours, edgecolors=INK, linewidths=edge, zorder=2.5)
+
+
+def _map(
+    figure: Figure, place: tuple[float, float, float, float], rows: pd.DataFrame, outline: Sequence[np.ndarray]
+) -> Axes:
+    """True to scale. It shows the whole model, unless the points would then huddle in a corner of it."""
+    axes, inches = add_axes(figure, *place), np.array(place[2:])
+    shown = rows[["x", "y"]].to_numpy()
+    if len(outline):
+        lines = np.vstack([np.vstack([line, line[:1], [np.nan, np.nan]]) for line in outline])
+        axes.fill(*max(outline, key=lambda line: np.ptp(line, axis=0).sum()).T, color=PALE, alpha=0.4, linewidth=0)
+        axes.plot(*lines.T, color=GREY, linewidth=0.7)
+        whole = np.vstack([shown, *outline])
+        if len(shown) == 1 or (np.ptp(whole, axis=0) / inches).max() < 2.5 * (np.ptp(shown, axis=0) / inches).max():
+            shown = whole
+    _dots(axes, rows["x"], rows["y"], rows)
+    centre = (shown.min(axis=0) + shown.max(axis=0)) / 2
+    half = inches * 0.54 * ((np.ptp(shown, axis=0) / inches).max() or 1.0)
+    (west, south), (east, north) = centre - half, centre + half
+    axes.set(xlim=(west, east), ylim=(south, north), xlabel="x (m)", ylabel="y (m)")
+    axes.locator_params(axis="x", nbins=4)
+    return axes
+
+
+def _legend(figure: Figure, axes: Axes) -> None:
+    for label, colour in SIGMA_CLASSES.items():
+        axes.plot([], [], "o", color=colour, markersize=6, label=label)
+    add_legend(figure, [axes])

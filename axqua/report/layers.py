@@ -1,0 +1,81 @@
+"""Point layers that open in QGIS in place, with a stored style."""
+
+import errno
+import warnings
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from axqua.report.figures import SIGMA_CLASSES, SIGMA_EDGES
+from axqua.report.templating import render
+from axqua.store.files import replacing
+
+_VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+_WKB_POINT = np.dtype([("little_endian", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])
+_DENSE = 2000  # more points than this get small markers
+
+
+@dataclass(frozen=True)
+class _Class:
+    lower: float
+    upper: float
+    label: str
+    colour: str
+
+
+def write_points(
+    path: Path, table: pd.DataFrame, crs_epsg: int | None, colour_by: str, *, in_sigmas: bool = False, layer: str = ""
+) -> None:
+    """Write `table`, which has `x` and `y`, as a GeoPackage whose `layer` is by default named like the file.
+
+    The style shows the column `colour_by` in five equal classes, or `in_sigmas` from blue to red.
+    """
+    from pyogrio import errors, raw  # brings GDAL, which only this needs
+
+    values = table[colour_by].to_numpy(float)
+    classes = _classes(values[np.isfinite(values)], in_sigmas)
+    qml = render("layer-style.qml", field=colour_by, classes=classes, dense=len(table) > _DENSE)
+    crs, layer = f"EPSG:{crs_epsg}" if crs_epsg else None, layer or path.stem
+    with replacing(path) as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")
+        try:
+            # Version 1.2 opens without a warning in every QGIS 3.
+            points = {"layer": layer, "geometry_type": "Point", "crs": crs, "dataset_options": {"VERSION": "1.2"}}
+            raw.write(scratch, _geometries(table), *_fields(table), driver="GPKG", **points)
+            raw.write(scratch, None, *_fields(_style_table(layer, qml)), driver="GPKG", layer="layer_styles")
+        except (errors.DataSourceError, errors.DataLayerError) as error:
+            raise OSError(errno.EIO, str(error), str(path)) from error
+
+
+def _classes(values: np.ndarray, in_sigmas: bool) -> list[_Class]:
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    if in_sigmas:
+        edges = [min(low, SIGMA_EDGES[0]) - 1, *SIGMA_EDGES, max(high, SIGMA_EDGES[-1]) + 1]
+        return [_Class(*ends, *look) for ends, look in zip(pairwise(edges), SIGMA_CLASSES.items(), strict=True)]
+    edges = np.linspace(low, high if high > low else low + 1, 6).tolist()
+    digits = max(0, 1 - int(np.floor(np.log10(edges[1] - edges[0]))))
+    return [
+        _Class(lower, upper, f"{lower:.{digits}f} to {upper:.{digits}f}", colour)
+        for (lower, upper), colour in zip(pairwise(edges), _VIRIDIS, strict=True)
+    ]
+
+
+def _geometries(table: pd.DataFrame) -> np.ndarray:
+    points = np.ones(len(table), _WKB_POINT)
+    points["x"], points["y"] = table["x"], table["y"]
+    return points.view(f"V{_WKB_POINT.itemsize}").astype(object)
+
+
+def _fields(table: pd.DataFrame) -> tuple[list[np.ndarray], list[str]]:
+    return [table[name].to_numpy() for name in table], list(table)
+
+
+def _style_table(layer: str, qml: str) -> pd.DataFrame:
+    """The row that QGIS looks for. It compares the schema with an empty text, so that must not be null."""
+    texts = dict.fromkeys(("f_table_catalog", "f_table_schema", "styleSLD", "description", "owner", "ui"), "")
+    names = {"f_table_name": layer, "f_geometry_column": "geom", "styleName": layer}
+    row = {**texts, **names, "styleQML": qml, "useAsDefault": True, "update_time": np.datetime64("now", "ms")}
+    return pd.DataFrame([row])

@@ -1,0 +1,77 @@
+"""Replacing a folder of results as a whole, so that a crash leaves either the old one or the complete new one."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from axqua.store.files import read_json, write_json
+
+_CONTENTS = ".contents.json"  # what was written here, to tell it from what a user adds
+
+
+def _beside(folder: Path, role: str) -> Path:
+    return folder.with_name(f".{folder.name}-{role}")
+
+
+@contextmanager
+def replacing_folder(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder that becomes `folder` once the block has ended and all of it is on the disk."""
+    new, old = _beside(folder, "new"), _beside(folder, "old")
+    recover(folder)
+    _retire(old, folder)
+    shutil.rmtree(new, ignore_errors=True)
+    new.mkdir(parents=True)
+    try:
+        yield new
+        _seal(new)
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+    finally:
+        recover(folder)
+        shutil.rmtree(new, ignore_errors=True)
+    _retire(old, folder)
+
+
+def recover(folder: Path) -> None:
+    """Bring `folder` back if a process was killed between the two renames of `replacing_folder`."""
+    old = _beside(folder, "old")
+    if old.is_dir() and not folder.exists():
+        old.rename(folder)
+
+
+def kept_folders(folder: Path) -> list[Path]:
+    """Earlier versions of `folder` that were not deleted, because a user had put files into them."""
+    return sorted(folder.parent.glob(f"{folder.name}-earlier-*"))
+
+
+def _files(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def _seal(folder: Path) -> None:
+    names = _files(folder)
+    for name in names:
+        with (folder / name).open("rb") as file:
+            os.fsync(file.fileno())
+    write_json(folder / _CONTENTS, {"files": [*names, _CONTENTS]})
+
+
+def _retire(old: Path, folder: Path) -> None:
+    """Delete the replaced folder, unless it holds a user's files, such as a run of the calibrated model."""
+    doomed = _beside(folder, "deleted")  # renamed first, so that half a folder is never taken for a whole one
+    shutil.rmtree(doomed, ignore_errors=True)
+    if not old.is_dir():
+        return
+    try:
+        written = read_json(old / _CONTENTS)["files"]
+    except (OSError, ValueError):
+        written = []
+    if set(_files(old)) <= set(written):
+        shutil.rmtree(old.rename(doomed), ignore_errors=True)
+    else:
+        names = (folder.with_name(f"{folder.name}-earlier-{number}") for number in count(1))
+        old.rename(next(name for name in names if not name.exists()))
