@@ -13,7 +13,7 @@ def first_design(priors: Sequence[Prior], settings: Settings) -> np.ndarray:
     count = first_design_size(len(space), settings)
     levels = (np.arange(count) + 0.5) / count
     designs = rng.permuted(np.tile(levels[:, None], (400, 1, len(space))), axis=1)
-    return space.quantile(designs[np.argmax(_merit(designs))])
+    return space.quantile(0.5 + (designs[np.argmax(_merit(designs))] - 0.5) * 1.0)
 
 
 def first_design_size(dimensions: int, settings: Settings) -> int:

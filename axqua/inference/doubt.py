@@ -1,52 +1,92 @@
-"""How far the emulator's error may have moved the posterior, and which run would reduce that most."""
+"""How far the posterior may be from the exact one, and which runs would reduce that most.
+
+An error of the emulator changes the log likelihood by a random function, and that moves the posterior's mean and width
+along each axis by its covariance with a feature of the draws. The variance of these moves has a closed form, and so has
+the share of it that one more run would remove. An unknown edge of a failing region adds its own moves.
+"""
 
 import numpy as np
 
+from axqua.inference.failures import Failures
 from axqua.inference.likelihood import Likelihood
 
-
-def axes(draws):
-    standard = (draws - draws.mean(axis=0)) / np.maximum(draws.std(axis=0), 1e-300)
-    return (
-        np.hstack([np.eye(draws.shape[1]), np.linalg.eigh(standard.T @ standard)[1]])
-        / np.maximum(draws.std(axis=0), 1e-300)[:, None]
-    )
+_SCENARIOS = 300
 
 
-def distance(draws, reference):
-    directions, levels = axes(reference), (np.arange(100) + 0.5) / 100
-    a, b = np.sort(draws @ directions, axis=0), np.sort(reference @ directions, axis=0)
-    gap = a[(levels * len(a)).astype(int)] - b[(levels * len(b)).astype(int)]
-    return float((np.abs(gap).mean(axis=0) / np.maximum(b.std(axis=0), 1e-300)).max())
+def distance(draws: np.ndarray, reference: np.ndarray) -> float:
+    """The largest Wasserstein-1 distance along a parameter or a principal axis, in the reference's standard deviations."""
+    directions, levels = _axes(reference), (np.arange(200) + 0.5) / 200
+    ours, theirs = np.sort(draws @ directions, axis=0), np.sort(reference @ directions, axis=0)
+    gap = ours[(levels * len(ours)).astype(int)] - theirs[(levels * len(theirs)).astype(int)]
+    return float((np.abs(gap).mean(axis=0) / _sd(theirs)).max())
 
 
 class Doubt:
-    def __init__(self, likelihood: Likelihood, unit: np.ndarray, draws: np.ndarray) -> None:
-        self._emulator, self._unit = likelihood.emulator, unit
-        along = draws @ axes(draws)
-        along = (along - along.mean(axis=0)) / np.maximum(along.std(axis=0), 1e-300)
-        self._features = np.hstack([along, np.abs(along) - np.abs(along).mean(axis=0)]) / len(unit)
-        residuals, variances = likelihood.residuals(unit)
-        slopes = residuals / variances * np.sqrt(likelihood.spread)
-        curvature = likelihood.spread / variances
-        self._correlation = self._emulator.correlation(unit, unit)
-        self._first, self._second = slopes @ slopes.T, 0.5 * curvature @ curvature.T
-        self._slopes = slopes
-        change = self._correlation * (self._first + self._correlation * self._second)
-        shifts = (self._features * (change @ self._features)).sum(axis=0).reshape(2, -1).sum(axis=0)
-        self.error = float(np.sqrt(max(shifts.max(), 0)))
-        self._shifts = shifts
+    """`unit` and `draws` are the same draws of the posterior, in the cube and in the user's units."""
 
-    def choose(self, candidates, count):
-        emulator = self._emulator
-        cross, own = emulator.correlation(self._unit, candidates), emulator.correlation(candidates, candidates)
-        coupling = (self._first + self._correlation * self._second) * (self._features @ self._features.T)
-        chosen = []
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        failures: Failures | None,
+        unit: np.ndarray,
+        draws: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        self._emulator, self._failures, self._unit = likelihood.emulator, failures, unit
+        along = (draws - draws.mean(axis=0)) @ _axes(draws)
+        along /= _sd(along)
+        self._features = np.hstack([along, np.abs(along) - np.abs(along).mean(axis=0)]) / len(unit)
+
+        residuals, variances = likelihood.residuals(unit)
+        slopes, curvature = residuals / variances * np.sqrt(likelihood.spread), likelihood.spread / variances
+        kernel = self._emulator.error_kernel(unit)
+        typical = np.sqrt(curvature)
+        self._effect = (
+            slopes @ slopes.T
+            + likelihood.hidden_variance
+            + 0.5 * kernel * (curvature @ curvature.T)
+            + 0.5 * typical @ typical.T
+        )
+        moves = (self._features * ((kernel * self._effect) @ self._features)).sum(axis=0)
+        if failures:
+            moves += self._edge_moves(failures.scenarios(unit, _SCENARIOS, rng)).var(axis=1)
+        self._moves = moves.reshape(2, -1).sum(axis=0).clip(1e-300)
+        self.error = float(np.sqrt(self._moves.max()))
+
+    def choose(self, candidates: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """The best candidates, each chosen as if those before it had been run."""
+        points, size = np.vstack([self._unit, candidates]), len(self._unit)
+        kernel = self._emulator.error_kernel(points)[:, size:]
+        features = self._features * np.tile((self._moves / self._moves.max()) ** 0, 2)[None]
+        coupling = self._effect * (features @ features.T)
+        works = self._failures.scenarios(points, _SCENARIOS, rng) if self._failures else np.ones((len(points), 1), bool)
+        moves, outcomes = self._edge_moves(works[:size]), works[size:].astype(float)
+        success = outcomes.mean(axis=1)
+        outcomes -= success[:, None]
+
+        chosen: list[int] = []
         for _ in range(count):
-            variance = np.maximum(own.diagonal(), 0) + emulator.nugget
-            gain = (cross * (coupling @ cross)).sum(axis=0) / variance
+            variance = kernel[size:].diagonal().clip(1e-14) + self._emulator.kernel.nugget
+            emulator_gain = (kernel[:size] * (coupling @ kernel[:size])).sum(axis=0) / variance
+            spread = (outcomes**2).sum(axis=1) + 1
+            edge_gain = ((outcomes @ moves.T) ** 2).sum(axis=1) / spread / works.shape[1]
+            # While no output has changed, nothing has a gain, and the run goes where least is known.
+            gain = success * (success * (emulator_gain + 1e-30 * variance) + edge_gain)
             gain[chosen] = -np.inf
             chosen.append(pick := int(np.argmax(gain)))
-            cross = cross - np.outer(cross[:, pick], own[pick]) / variance[pick]
-            own = own - np.outer(own[pick], own[pick]) / variance[pick]
+            kernel = kernel - np.outer(kernel[:, pick], kernel[size + pick] / variance[pick])
+            outcomes = outcomes - np.outer(outcomes @ outcomes[pick], outcomes[pick] / spread[pick])
         return candidates[chosen]
+
+    def _edge_moves(self, works: np.ndarray) -> np.ndarray:
+        """The features' means (features, scenarios) over the draws at which the solver works."""
+        return self._features.T @ works / works.mean(axis=0).clip(0.2)
+
+
+def _axes(draws: np.ndarray) -> np.ndarray:
+    standard = (draws - draws.mean(axis=0)) / _sd(draws)
+    return np.hstack([np.eye(draws.shape[1]), np.linalg.eigh(standard.T @ standard)[1]]) / _sd(draws)[:, None]
+
+
+def _sd(draws: np.ndarray) -> np.ndarray:
+    return draws.std(axis=0).clip(1e-150)

@@ -1,50 +1,61 @@
 """A Gaussian process that stands in for the solver."""
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from axqua.inference.kernel import fit_kernel
 from axqua.inference.problem import Space
 
 
 class Emulator:
-    """Outputs are `offset + scores @ basis`. One kernel serves all scores, so the cost is free of the number of targets."""
+    """Outputs are `offset + scores @ basis`, with fewer scores than runs, however many targets there are.
+
+    The error of the scores at a point has the covariance `variance * covariance`: one kernel over the parameters
+    times one matrix over the outputs (Conti and O'Hagan 2010).
+    """
 
     def __init__(self, space: Space, unit: np.ndarray, outputs: np.ndarray, sigma: np.ndarray) -> None:
         self.unit, self.offset = unit, outputs.mean(axis=0)
-        left, values, right = np.linalg.svd((outputs - self.offset) / sigma, full_matrices=False)
-        keep = values > max(1e-6, 1e-7 * values[0])
-        self.scores, self.basis = left[:, keep] * values[keep], right[keep] * sigma
-        self.kernel = fit_kernel(unit, self.scores, space.span * space.logarithmic)
-        matrix = self.kernel(unit, unit)
-        self.nugget = self.kernel.nugget + 1e-11 * matrix.diagonal().max()
-        matrix[np.diag_indices(len(unit))] += self.nugget
-        self._whiten = solve_triangular(np.linalg.cholesky(matrix), np.eye(len(unit)), lower=True).T
-        ones = self._whiten.sum(axis=0)
+        right, values, left = np.linalg.svd(((outputs - self.offset) / sigma).T, full_matrices=False)
+        rank = np.count_nonzero(values > max(1e-6, 1e-9 * values[0]))
+        scores = left[:rank].T * values[:rank]
+        self.kernel = fit_kernel(space, unit, scores)
+
+        self._whitener = self.kernel.whitener(self.kernel(unit, unit))
+        ones = self._whitener.sum(axis=0)
         self._level_sd = 1 / np.linalg.norm(ones)
         self._ones = ones * self._level_sd
-        white = self._whiten.T @ self.scores
-        self._level = self._ones @ white * self._level_sd
-        self._weights = white - np.outer(self._ones, self._ones @ white)
-        self.covariance = self._weights.T @ self._weights / max(len(unit) - 1, 1)
-        self.noise = float(np.sqrt(self.nugget * self.covariance.trace() / len(sigma)))
+        white = self._whitener.T @ scores
+        level = self._ones @ white
+        weights = white - np.outer(self._ones, level)
+        covariance = weights.T @ weights / max(len(unit) - 1, 1)
 
-    def predict(self, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        precision = (self._whitener**2).sum(axis=1) - (self._whitener @ self._ones) ** 2
+        self.left_out_errors = (
+            np.linalg.norm(self._whitener @ weights, axis=1) / precision.clip(1e-300) / len(sigma) ** 0.5
+        )
+        self.noise = float(np.sqrt(self.kernel.nugget * covariance.trace() / len(sigma)))
+
+        # Noise alone gives singular values up to this edge. Kept, they would pull the posterior toward the runs.
+        kept = np.count_nonzero(values[:rank] > 1 * self.noise * (len(sigma) ** 0.5 + len(unit) ** 0.5))
+        self.basis = right.T[:kept] * sigma
+        self.covariance = covariance[:kept, :kept]
+        self.dropped_variance = float(covariance.diagonal()[kept:].sum())
+        self._level, self._weights = level[:kept] * self._level_sd, weights[:, :kept]
+
+    def scores(self, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean scores (m, k), and the factor (m,) on `covariance` that gives their error."""
         white, level = self._features(unit)
         variance = self.kernel.diagonal(unit) - np.einsum("ij,ij->i", white, white) + level**2
         return self._level + white @ self._weights, np.maximum(variance, 0)
 
     def outputs(self, unit: np.ndarray) -> np.ndarray:
-        return self.offset + self.predict(unit)[0] @ self.basis
+        return self.offset + self.scores(unit)[0] @ self.basis
 
-    def correlation(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        (white_a, level_a), (white_b, level_b) = self._features(a), self._features(b)
-        return self.kernel(a, b) - white_a @ white_b.T + np.outer(level_a, level_b)
-
-    def left_out_errors(self) -> np.ndarray:
-        precision = (self._whiten**2).sum(axis=1) - (self._whiten @ self._ones) ** 2
-        return self._whiten @ self._weights / np.maximum(precision, 1e-300)[:, None]
+    def error_kernel(self, unit: np.ndarray) -> np.ndarray:
+        """The factor on `covariance` between the errors at each pair of points."""
+        white, level = self._features(unit)
+        return self.kernel(unit, unit) - white @ white.T + np.outer(level, level)
 
     def _features(self, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        white = self.kernel(unit, self.unit) @ self._whiten
+        white = self.kernel(unit, self.unit) @ self._whitener
         return white, self._level_sd - white @ self._ones

@@ -3,125 +3,132 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_solve
+from scipy.linalg import lapack
 from scipy.optimize import minimize
 
-T = dict(
-    amp=-0.5,
-    ampsd=1.5,
-    len=0.5,
-    lensd=1.0,
-    warp=0.2,
-    warpsd=0.3,
-    rel=1.0,
-    neff=3.0,
-    nug=-14.0,
-    nugsd=6.0,
-    tol=0.1,
-    tol2=0.12,
-    infl=1.0,
-    norm=0.0,
-    own=0.5,
-)
+from axqua.inference.problem import Space
+
+_PIVOT = 0.75  # a bent axis keeps its slope here
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """A linear trend plus a Matern 5/2 process, over parameters that are each bent by a power."""
+    """A linear trend plus a Matern 5/2 process, over axes of the unit cube that are each bent.
 
-    relevance: np.ndarray
+    On a logarithmic axis a bend is a Box-Cox power, so the fit chooses freely between ks, log ks and ks^(1/6).
+    """
+
+    relevance: np.ndarray  # the trend's typical slope along each axis
     lengths: np.ndarray
     bends: np.ndarray
-    amplitude: float
-    nugget: float
-
-    def bent(self, unit: np.ndarray) -> np.ndarray:
-        return np.expm1(self.bends * (unit - 0.75)) / self.bends
+    amplitude: float  # the variance about the trend
+    nugget: float  # the variance of what differs between two runs at one point
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         a, b = self.bent(a), self.bent(b)
-        return (a * self.relevance**2) @ b.T + self.amplitude * _matern(_distances(a / self.lengths, b / self.lengths))
+        matrix = matern(scaled_distances(a / self.lengths, b / self.lengths))
+        matrix *= self.amplitude
+        matrix += a @ (b * self.relevance**2).T
+        return matrix
 
-    def diagonal(self, a: np.ndarray) -> np.ndarray:
-        return self.bent(a) ** 2 @ self.relevance**2 + self.amplitude
+    def diagonal(self, unit: np.ndarray) -> np.ndarray:
+        return self.bent(unit) ** 2 @ self.relevance**2 + self.amplitude
+
+    def bent(self, unit: np.ndarray) -> np.ndarray:
+        """Outside the cube, where runs from wider limits lie, an axis goes on straight."""
+        inside = unit.clip(0, 1)
+        growth = np.expm1(self.bends * (inside - _PIVOT))
+        return growth / self.bends + (growth + 1) * (unit - inside)
+
+    def bent_by_bend(self, unit: np.ndarray) -> np.ndarray:
+        """The derivative of `bent` with respect to each axis's bend."""
+        inside = unit.clip(0, 1)
+        offset = inside - _PIVOT
+        growth = np.expm1(self.bends * offset)
+        return (offset * (growth + 1) - growth / self.bends) / self.bends + offset * (growth + 1) * (unit - inside)
+
+    def whitener(self, matrix: np.ndarray) -> np.ndarray:
+        """W with W W' = the inverse of the runs' covariance `matrix` plus the nugget."""
+        noise = self.nugget + 1e-11 * matrix.diagonal().max()
+        return lapack.dtrtri(np.linalg.cholesky(matrix + noise * np.eye(len(matrix))), lower=True)[0].T
 
 
-def _distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def scaled_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """sqrt(5) times the distance of every pair: the argument of `matern`."""
     square = a @ (-10 * b.T)
     square += 5 * np.einsum("ij,ij->i", a, a)[:, None]
     square += 5 * np.einsum("ij,ij->i", b, b)
-    return np.sqrt(np.maximum(square, 0, out=square), out=square)
+    return np.sqrt(np.abs(square, out=square), out=square)
 
 
-def _matern(r: np.ndarray) -> np.ndarray:
-    return (1 + r * (1 + r / 3)) * np.exp(-r)
+def matern(r: np.ndarray) -> np.ndarray:
+    matrix = r / 3
+    matrix += 1
+    matrix *= r
+    matrix += 1
+    matrix *= np.exp(-r)
+    return matrix
+
+
+def fit_kernel(space: Space, unit: np.ndarray, scores: np.ndarray) -> Kernel:
+    """The most probable kernel for runs at `unit` (N, d) with the outputs `scores` (N, k), in sigmas."""
+    centre, spread = _prior(space)
+    if len(unit) < 3 or not scores.size:
+        return _kernel(centre)
+
+    def objective(z: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = _misfit(_kernel(centre + spread * z), unit, scores)
+        return weight * value + 0.5 * z @ z, weight * gradient * spread + z
+
+    # Outputs that move alike say no more about the kernel than one of them does.
+    spectrum = np.linalg.norm(scores, axis=0)
+    weight = min(3.0, spectrum.sum() ** 2 / (spectrum @ spectrum)) * 1
+    # From a tiny nugget no slope leads to a large one, so a noisy solver needs a start of its own.
+    starts = np.zeros((2, len(centre)))
+    starts[1, 1] = (-6 - centre[1]) / spread[1]
+    limits, options = [(-4, 4)] * len(centre), {"maxiter": 60, "ftol": 1e-5}
+    fits = [minimize(objective, z, jac=True, method="L-BFGS-B", bounds=limits, options=options) for z in starts]
+    return _kernel(centre + spread * min(fits, key=lambda fit: fit.fun).x)
+
+
+def _prior(space: Space) -> tuple[np.ndarray, np.ndarray]:
+    """Means and standard deviations of the normal priors on the vector that `_kernel` takes."""
+    d, log_spans = len(space), space.span * space.logarithmic
+    centre = np.r_[-0.5, -14.0, 0.5, 0, np.zeros(2 * d), 0.2 * log_spans]
+    spread = np.r_[1.5, 6.0, 1.0, 1e-3, np.full(d, 1.0), np.full(d, 0.5), np.maximum(0.3 * log_spans, 0.5)]
+    return centre, spread
 
 
 def _kernel(vector: np.ndarray) -> Kernel:
-    relevance, lengths, bends = vector[3:].reshape(3, -1)
-    return Kernel(
-        np.exp(relevance),
-        np.exp(vector[2] + lengths - relevance),
-        bends + 1e-9,
-        np.exp(2 * vector[0]),
-        np.exp(vector[1]),
-    )
+    """An axis that matters little to the trend is taken to be long as well, which is how idle parameters drop out."""
+    (amplitude, nugget, length, bend), (relevance, lengths, bends) = vector[:4], vector[4:].reshape(3, -1)
+    bends = bends + bend
+    bends = np.where(np.abs(bends) < 1e-5, 1e-5, bends)
+    return Kernel(np.exp(relevance), np.exp(length + lengths - relevance), bends, np.exp(2 * amplitude), np.exp(nugget))
 
 
-def fit_kernel(unit, scores, log_spans):
-    count, d = unit.shape
-    gram = scores @ scores.T
-    spectrum = np.linalg.svd(scores, compute_uv=False)
-    weight = min(T["neff"], spectrum.sum() ** 2 / (spectrum**2).sum()) if scores.size else 0.0
-    centre = np.r_[T["amp"], T["nug"], T["len"], np.zeros(2 * d), T["warp"] * log_spans]
-    spread = np.r_[
-        T["ampsd"],
-        T["nugsd"],
-        T["lensd"],
-        np.full(d, T["rel"]),
-        np.full(d, T["own"]),
-        np.maximum(T["warpsd"] * log_spans, 0.5),
-    ]
-    if count < 3 or not weight:
-        return _kernel(centre)
+def _misfit(kernel: Kernel, unit: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
+    """Minus the log marginal likelihood, with level and scale integrated out, and its gradient.
 
-    def objective(z):
-        kernel = _kernel(centre + spread * z)
-        x = kernel.bent(unit)
-        scaled = x / kernel.lengths
-        r = _distances(scaled, scaled)
-        smooth = kernel.amplitude * _matern(r)
-        matrix = (x * kernel.relevance**2) @ x.T + smooth
-        matrix[np.diag_indices(count)] += kernel.nugget + 1e-11 * matrix.diagonal().max()
-        factor = np.linalg.cholesky(matrix)
-        inverse = cho_solve((factor, True), np.eye(count), check_finite=False)
-        ones = inverse.sum(axis=1)
-        inverse -= np.outer(ones, ones) / ones.sum()
-        solved = inverse @ scores
-        misfit = np.vdot(solved, scores)
-        value = np.log(factor.diagonal()).sum() + 0.5 * np.log(ones.sum()) + 0.5 * (count - 1) * np.log(misfit)
-        slope = 0.5 * (inverse - (count - 1) / misfit * solved @ solved.T)
-        radial = slope * (kernel.amplitude * 5 / 3 * (1 + r) * np.exp(-r))
-        pull = 2 * (radial @ scaled - radial.sum(axis=1)[:, None] * scaled)
-        trend = 2 * slope @ x * kernel.relevance**2
-        by_length = -(pull * scaled).sum(axis=0)
-        by_bend = ((unit - 0.75) * (kernel.bends * x + 1) - x) / kernel.bends
-        gradient = np.r_[
-            2 * np.vdot(slope, smooth),
-            kernel.nugget * slope.trace(),
-            by_length.sum(),
-            (trend * x).sum(axis=0) - by_length,
-            by_length,
-            ((trend + pull / kernel.lengths) * by_bend).sum(axis=0),
-        ]
-        return weight * value + 0.5 * z @ z, weight * gradient * spread + z
+    Rasmussen and Williams (2006), equations 2.45 and 5.9.
+    """
+    x, freedom = kernel.bent(unit), len(unit) - 1
+    scaled = x / kernel.lengths
+    r = scaled_distances(scaled, scaled)
+    smooth = kernel.amplitude * matern(r)
+    whitener = kernel.whitener((x * kernel.relevance**2) @ x.T + smooth)
+    inverse = whitener @ whitener.T
+    ones = inverse.sum(axis=1)
+    inverse -= np.outer(ones, ones / ones.sum())
+    solved = inverse @ scores
+    squares = np.vdot(solved, scores)
+    value = 0.5 * (np.log(ones.sum()) + freedom * np.log(squares)) - np.log(whitener.diagonal()).sum()
 
-    found = minimize(
-        objective,
-        np.zeros(len(centre)),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(-4, 4)] * len(centre),
-        options={"maxiter": 60, "ftol": 1e-6},
-    )
-    return _kernel(centre + spread * found.x)
+    by_entry = 0.5 * (inverse - freedom / squares * solved @ solved.T)
+    radial = by_entry * (kernel.amplitude * 5 / 3 * (1 + r) * np.exp(-r))
+    by_scaled = 2 * (radial @ scaled - radial.sum(axis=1)[:, None] * scaled)
+    by_trend = 2 * by_entry @ x * kernel.relevance**2
+    by_length = -(by_scaled * scaled).sum(axis=0)
+    by_bend = ((by_trend + by_scaled / kernel.lengths) * kernel.bent_by_bend(unit)).sum(axis=0)
+    shared = [2 * np.vdot(by_entry, smooth), kernel.nugget * by_entry.trace(), by_length.sum(), by_bend.sum()]
+    return value, np.concatenate([shared, (by_trend * x).sum(axis=0) - by_length, by_length, by_bend])

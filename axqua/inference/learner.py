@@ -1,50 +1,28 @@
-"""The learning loop's brain: told the runs so far, it says which to make next, and when to stop."""
+"""Active learning: told the runs so far, it says which to make next, and when to stop.
+
+The state follows from the told runs alone, and each generator is seeded by the number of runs. So a new learner that is
+told the same batches goes on exactly as the first would have.
+"""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
+from axqua.inference.belief import Belief
 from axqua.inference.calibration import Calibration, Step
-from axqua.inference.doubt import Doubt, distance
+from axqua.inference.doubt import distance
 from axqua.inference.emulator import Emulator
-from axqua.inference.kernel import T
-from axqua.inference.likelihood import Likelihood
+from axqua.inference.errors import CorrelatedGroup, Errors
+from axqua.inference.failures import Failures
 from axqua.inference.problem import Observations, Prior, Settings, Space
 from axqua.inference.sampler import sample
 
+_FINAL_DRAWS = 4000
+_REMOTE = 4  # runs from wider limits that lie more ranges than this from the middle say nothing about the posterior
+
+# The last digits of a matrix product depend on the number of threads, and these matrices are too small to gain from more.
 _one_thread = ThreadpoolController().wrap(limits=1)
-
-
-class Belief:
-    def __init__(self, space, observations, unit, outputs, sigma, rng):
-        self.space, self.sigma = space, sigma
-        self.emulator = Emulator(space, unit, outputs, sigma)
-        self.likelihood = Likelihood(self.emulator, observations.value, sigma)
-        self.sample = sample(space, self.likelihood, 600, rng)
-        self.draws = space.from_unit(self.sample.unit)
-        self.doubt = Doubt(self.likelihood, self.sample.unit[:400], self.draws[:400])
-
-    def log_density(self, unit):
-        return self.likelihood(unit) + self.space.log_prior(self.space.from_unit(unit))
-
-    @cached_property
-    def best(self):
-        unit = self.sample.unit
-        scale, d = np.maximum(unit.std(axis=0), 1e-12), unit.shape[1]
-        steps = 1e-3 * np.vstack([np.zeros(d), np.eye(d), -np.eye(d)])
-
-        def objective(z):
-            values = -self.log_density((z + steps) * scale)
-            return values[0], (values[1 : d + 1] - values[d + 1 :]) / 2e-3
-
-        start = unit[np.argmax(self.log_density(unit))] / scale
-        found = minimize(
-            objective, start, jac=True, method="L-BFGS-B", bounds=[(0, 1 / s) for s in scale], options={"maxiter": 50}
-        )
-        return found.x * scale
 
 
 class Learner:
@@ -53,87 +31,111 @@ class Learner:
         self._parameters = np.empty((0, len(priors)))
         self._outputs = np.empty((0, len(observations.value)))
         self._history: list[Step] = []
-        self._belief = self._before = None
+        self._belief: Belief | None = None
+        self._before: Belief | None = None
 
     @_one_thread
     def tell(self, parameters: np.ndarray, outputs: np.ndarray) -> None:
-        for index, (row, output) in enumerate(zip(parameters, outputs, strict=True)):
+        """Takes in a batch of runs: parameters (k, d) and outputs (k, n), with a row of NaN for a failed run."""
+        for number, (row, output) in enumerate(zip(parameters, outputs, strict=True), 1):
             self._parameters, self._outputs = np.vstack([self._parameters, row]), np.vstack([self._outputs, output])
-            ok = np.isfinite(self._outputs).all(axis=1)
-            if ok.sum() >= (1 if index == len(parameters) - 1 else len(self._space) + 2):
-                self._learn(ok)
-
-    def _learn(self, ok):
-        before = self._before = self._belief
-        unit = self._space.to_unit(self._parameters)
-        sigma = self._observations.sigma(before and before.emulator.outputs(before.sample.unit[:50]).mean(axis=0))
-        belief = self._belief = Belief(
-            self._space, self._observations, unit[ok], self._outputs[ok], sigma, self._rng(0)
-        )
-        unseen = None
-        if before and ok[-1]:
-            unseen = float(np.sqrt(np.mean(((before.emulator.outputs(unit[-1:]) - self._outputs[-1]) / sigma) ** 2)))
-        self._history.append(
-            Step(
-                len(ok),
-                belief.sample.log_evidence,
-                belief.sample.relative_entropy,
-                before and distance(before.draws, belief.draws),
-                unseen,
-                belief.doubt.error,
-            )
-        )
-
-    def _rng(self, purpose):
-        return np.random.default_rng([self._settings.seed, len(self._parameters), purpose])
-
-    def _ends_at_best(self):
-        return (
-            self._before is not None
-            and np.isfinite(self._outputs[-1]).all()
-            and np.allclose(self._space.to_unit(self._parameters[-1]), self._before.best, rtol=0, atol=1e-6)
-        )
-
-    def _converged(self):
-        return self._belief.doubt.error < T["tol2"] and self._ends_at_best() and self._history[-1].moved < 0.3
+            if self._ok.sum() >= (1 if number == len(parameters) else len(self._space) + 2):
+                self._learn()
 
     @_one_thread
     def ask(self) -> np.ndarray:
-        settings, belief, rng = self._settings, self._belief, self._rng(1)
+        """The next parameter sets (k, d); none when the calibration is finished."""
+        settings, belief, rng = self._settings, self._belief, self._generator(1)
         left = settings.max_runs - len(self._parameters)
-        if left <= 0 or (belief and settings.stop_early and self._converged()):
+        if left <= 0 or (settings.stop_early and self._converged()):
             return np.empty((0, len(self._space)))
         count = max(min(settings.batch, left - 1), 1)
         if belief is None:
             return self._space.quantile(rng.random((count, len(self._space))))
-        if left == 1 or (
-            settings.stop_early and belief.doubt.error < T["tol"] and len(belief.emulator.unit) > len(self._space) + 2
-        ):
+        if left == 1 or (settings.stop_early and self._settled(0.12, 0)):
             return self._space.from_unit(belief.best[None])
-        unit = belief.sample.unit[-300:]
-        candidates = np.clip(unit.mean(axis=0) + (unit - unit.mean(axis=0)) * rng.uniform(0.7, 1.6, (300, 1)), 0, 1)
-        return self._space.from_unit(belief.doubt.choose(candidates, count))
+        return self._space.from_unit(belief.next_runs(count, rng))
 
     @_one_thread
     def result(self) -> Calibration:
         belief, space = self._belief, self._space
-        final = sample(space, belief.likelihood, 4000, self._rng(2), 1.5)
-        at_best = self._ends_at_best()
-        errors = belief.emulator.left_out_errors()[-3:]
+        if belief is None:
+            raise ValueError("no run has succeeded")
+        unit = sample(space, belief.log_likelihood, _FINAL_DRAWS, self._generator(2), effort=1.5).unit
+        at_best, emulator = self._ends_at_best(), belief.emulator
+        groups = zip(belief.errors.groups, belief.likelihood.weights(unit), strict=True)
         return Calibration(
-            space.priors,
-            self._observations,
-            space.from_unit(final.unit),
-            self._parameters[-1] if at_best else space.from_unit(belief.best),
-            len(self._parameters) - 1 if at_best else None,
-            "converged" if self._converged() else "max_runs",
-            tuple(self._history),
-            self._parameters,
-            self._outputs,
-            lambda parameters: belief.emulator.outputs(space.to_unit(parameters)),
-            belief.sigma,
-            float(np.sqrt((errors**2).sum(axis=1).mean() / len(belief.sigma))),
-            belief.emulator.noise,
-            0.0,
-            (),
+            priors=space.priors,
+            observations=self._observations,
+            draws=space.from_unit(unit),
+            best=self._parameters[-1] if at_best else space.from_unit(belief.best),
+            best_run=len(self._parameters) - 1 if at_best else None,
+            stopped="converged" if self._converged() else "max_runs",
+            history=tuple(self._history),
+            parameters=self._parameters,
+            outputs=self._outputs,
+            predict=lambda parameters: emulator.outputs(space.to_unit(parameters)),
+            sigma=belief.errors.sigma,
+            emulator_error=float(np.sqrt(np.mean(emulator.left_out_errors[_nearest(unit, emulator.unit)] ** 2))),
+            noise=emulator.noise,
+            near_failures=float(np.mean(~self._ok[_nearest(unit, space.to_unit(self._parameters))])),
+            discrepancies=tuple(group.discrepancy(w) for group, w in groups if isinstance(group, CorrelatedGroup)),
         )
+
+    @property
+    def _ok(self) -> np.ndarray:
+        return np.isfinite(self._outputs).all(axis=1)
+
+    def _generator(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self._settings.seed, len(self._parameters), purpose])
+
+    def _learn(self) -> None:
+        before, unit, ok = self._belief, self._space.to_unit(self._parameters), self._ok
+        remoteness = np.abs(unit - 0.5).max(axis=1)
+        near = remoteness <= max(_REMOTE, remoteness[ok].min())
+        if before:
+            errors, weights = before.errors.around(before.modelled), before.weights
+        else:
+            errors = Errors(self._observations, self._closest_outputs(), self._settings.correlated)
+            weights = [group.prior for group in errors.groups]
+        emulator = Emulator(self._space, unit[ok & near], self._outputs[ok & near], errors.sigma)
+        failures = None if ok[near].all() else Failures(unit[near], ok[near])
+        belief = Belief(self._space, emulator, failures, errors, weights, self._generator(0))
+        self._before, self._belief = before, belief
+
+        moved = unseen = None
+        if before:
+            moved = distance(before.draws, belief.draws)
+        if before and ok[-1]:
+            unseen = float(
+                np.sqrt(np.mean(((before.emulator.outputs(unit[-1:]) - self._outputs[-1]) / errors.sigma) ** 2))
+            )
+        evidence, entropy = belief.sample.log_evidence, belief.sample.relative_entropy
+        self._history.append(Step(len(ok), evidence, entropy, moved, unseen, belief.doubt.error))
+
+    def _closest_outputs(self) -> np.ndarray:
+        outputs = self._outputs[self._ok]
+        return outputs[
+            np.argmin(np.linalg.norm((outputs - self._observations.value) / self._observations.sigma(), axis=1))
+        ]
+
+    def _settled(self, tolerance: float, more: int) -> bool:
+        if not self._belief or len(self._parameters) < (self._settings.init_runs or 0):
+            return False
+        return len(self._belief.emulator.unit) >= len(self._space) + 2 + more and self._belief.doubt.error < tolerance
+
+    def _ends_at_best(self) -> bool:
+        """Whether the last run was made at the maximum as it was known then."""
+        if not (self._before and self._ok[-1]):
+            return False
+        return bool(np.abs(self._space.to_unit(self._parameters[-1]) - self._before.best).max() < 1e-6)
+
+    def _converged(self) -> bool:
+        return self._settled(0.12, 1) and (self._history[-1].moved or 0) < 0.3 and self._ends_at_best()
+
+
+def _nearest(draws: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    """For each draw the index of the nearest run, with distances in the posterior's own spread."""
+    centre, root = draws.mean(axis=0), np.linalg.cholesky(np.cov(draws.T) + 1e-15 * np.eye(draws.shape[1]))
+    draws, runs = (np.linalg.solve(root, (points - centre).T).T for points in (draws, runs))
+    return np.argmin((runs**2).sum(axis=1) - 2 * draws @ runs.T, axis=1)

@@ -1,24 +1,82 @@
 """The likelihood of the measurements, with the emulator's own error added to theirs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from axqua.inference.emulator import Emulator
+from axqua.inference.errors import Errors, Forms
+
+# Multiplications per parameter set that the mixtures may cost. Past it, their least probable members are left out.
+_BUDGET = 150_000
 
 
 class Likelihood:
-    def __init__(self, emulator: Emulator, value: np.ndarray, sigma: np.ndarray) -> None:
-        self.emulator = emulator
-        basis, residual = emulator.basis / sigma, (value - emulator.offset) / sigma
-        self.spread, self._rotation = np.linalg.eigh(emulator.covariance)
-        self.spread = np.maximum(self.spread, 0)
-        self._target = basis @ residual
-        rest = residual - self._target @ basis
-        self._constant = -0.5 * rest @ rest - np.log(sigma * np.sqrt(2 * np.pi)).sum()
+    """Every evaluation works on the emulator's few scores, so its cost is free of the number of targets.
 
-    def residuals(self, unit):
-        scores, variance = self.emulator.predict(unit)
-        return (self._target - scores) @ self._rotation, 1 + variance[:, None] * self.spread
+    `weights` are the probabilities of each group's possible covariances as last seen. Their average precision gives
+    the metric in which the emulator's error is integrated out: exactly where there is one possibility, else at its
+    most probable value.
+    """
+
+    def __init__(self, emulator: Emulator, errors: Errors, weights: Sequence[np.ndarray]) -> None:
+        self.emulator = emulator
+        residual = errors.observations.value - emulator.offset
+        forms = [group.forms(np.column_stack([emulator.basis.T, residual])) for group in errors.groups]
+        average = np.sum([np.tensordot(w, form.matrices, 1) for w, form in zip(weights, forms, strict=True)], axis=0)
+
+        # Coordinates in which the measurements' error is white and the emulator's is diagonal.
+        rank = len(emulator.basis)
+        values, vectors = np.linalg.eigh(average[:rank, :rank])
+        roots = np.sqrt(values.clip(1e-14 * values.max(initial=0)))
+        spread, turn = np.linalg.eigh((vectors * roots).T @ emulator.covariance @ (vectors * roots))
+        self.spread, self._into, back = spread.clip(0), vectors * roots @ turn, vectors / roots @ turn
+        self._target = average[rank, :rank] @ back
+
+        # The measured minus the modelled values are the columns times `change @ [residuals, 1]`.
+        change = np.block([[back, -(back @ self._target)[:, None]], [np.zeros(rank), 1]])
+        self._forms = [Forms(change.T @ form.matrices @ change, form.log_weights) for form in forms]
+        self._likely = [
+            _likeliest(form, w, _BUDGET // len(forms)) for form, w in zip(self._forms, weights, strict=True)
+        ]
+        misfit = (change.T @ average @ change)[rank, rank]
+        # The scores that the emulator dropped as noise meet the residual that no score explains.
+        metric = values.mean() if rank else 1.0
+        self.hidden_variance = emulator.dropped_variance * metric * max(misfit / len(residual), 0)
 
     def __call__(self, unit: np.ndarray) -> np.ndarray:
         residuals, variances = self.residuals(unit)
-        return self._constant - 0.5 * (residuals**2 / variances + np.log(variances)).sum(axis=1)
+        left = residuals / variances
+        total = -0.5 * (left * (residuals - left) + np.log(variances)).sum(axis=1)
+        for form in self._likely:
+            terms = _log_terms(form, left)
+            largest = terms.max(axis=1)
+            total += largest + np.log(np.exp(np.maximum(terms - largest[:, None], -50)).sum(axis=1))
+        return total
+
+    def residuals(self, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Independent residuals (m, k) and their variances: 1 for the measurements, plus the emulator's."""
+        scores, variance = self.emulator.scores(unit)
+        return self._target - scores @ self._into, 1 + variance[:, None] * self.spread
+
+    def weights(self, unit: np.ndarray) -> list[np.ndarray]:
+        """The probabilities of each group's possible covariances, given draws of the posterior."""
+        left = np.divide(*self.residuals(unit))
+        terms = [_log_terms(form, left) for form in self._forms]
+        shares = [np.exp(term - term.max(axis=1, keepdims=True)) for term in terms]
+        return [(share / share.sum(axis=1, keepdims=True)).mean(axis=0) for share in shares]
+
+
+def _log_terms(forms: Forms, residuals: np.ndarray) -> np.ndarray:
+    x = np.column_stack([residuals, np.ones(len(residuals))])
+    count, size = forms.matrices.shape[:2]
+    if size < count:
+        squares = (x[:, :, None] * x[:, None]).reshape(-1, size * size) @ forms.matrices.reshape(count, -1).T
+    else:
+        squares = np.einsum("mhk,mk->mh", (x @ forms.matrices.reshape(-1, size).T).reshape(-1, count, size), x)
+    return forms.log_weights - 0.5 * squares
+
+
+def _likeliest(forms: Forms, weights: np.ndarray, budget: int) -> Forms:
+    kept = np.argsort(-weights, kind="stable")[: max(budget // forms.matrices[0].size, 8)]
+    return Forms(forms.matrices[kept], forms.log_weights[kept])

@@ -12,60 +12,80 @@ LogLikelihood = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Sample:
-    unit: np.ndarray
-    log_likelihood: np.ndarray
+    unit: np.ndarray  # equally weighted draws, in random order
     log_evidence: float
-
-    @property
-    def relative_entropy(self) -> float:
-        return max(float(self.log_likelihood.mean()) - self.log_evidence, 0.0)
+    relative_entropy: float
 
 
 def sample(
     space: Space, log_likelihood: LogLikelihood, count: int, rng: np.random.Generator, effort: float = 1.0
 ) -> Sample:
-    levels = rng.permuted(np.tile(np.arange(count)[:, None], len(space)), axis=0) + rng.random((count, len(space)))
-    unit = space.to_unit(space.quantile(levels / count))
-    values, power, log_evidence = log_likelihood(unit), 0.0, 0.0
+    """Leads `count` draws from the prior to the posterior, by raising the likelihood's power from 0 to 1."""
+    strata = rng.permuted(np.tile(np.arange(count)[:, None], len(space)), axis=0)
+    unit = space.to_unit(space.quantile((strata + rng.random(strata.shape)) / count)).clip(0, 1)
+    cloud, power, log_evidence = _Cloud(space, log_likelihood, unit, rng), 0.0, 0.0
     while power < 1:
-        step = _next_step(values, 1 - power)
+        step = _next_step(cloud.values, 1 - power)
         power = 1.0 if step == 1 - power else power + step
-        weights = np.exp(step * (values - values.max()))
-        log_evidence += np.log(weights.mean()) + step * values.max()
-        keep = rng.permutation(np.searchsorted(weights.cumsum() / weights.sum(), (np.arange(count) + 0.5) / count))
-        unit, values = unit[keep], values[keep]
-        _move(space, log_likelihood, unit, values, power, rng, effort * (2 if power == 1 else 1))
-    return Sample(unit, values, float(log_evidence))
+        log_evidence += cloud.resample(step)
+        cloud.move(power, effort * (3 if power == 1 else 1))
+    return Sample(cloud.unit, log_evidence, max(float(cloud.values.mean()) - log_evidence, 0.0))
 
 
 def _next_step(values: np.ndarray, left: float) -> float:
-    """The largest rise of the likelihood's power that keeps half of the particles effective."""
-    step, below = left, values - values.max()
-    while (weights := np.exp(step * below)).sum() ** 2 < 0.45 * len(values) * (weights @ weights):
+    """The largest rise of the power that keeps about half of the draws effective."""
+    step, below = left, values[values > -np.inf] - values.max()
+    while (weights := np.exp(step * below)).sum() ** 2 < 0.45 * len(below) * (weights @ weights):
         step *= 0.75
     return step
 
 
-def _move(space, log_likelihood, unit, values, power, rng, effort) -> None:
-    count, d = unit.shape
-    prior, travelled = space.log_unit_prior(unit), 0.0
-    centre = unit.mean(axis=0)
-    root = np.linalg.cholesky(np.atleast_2d(np.cov(unit.T)) + 1e-16 * np.eye(d))
-    inverse = np.linalg.inv(root)
-    for sweep in range(int(effort * (8 + d))):
-        correction = 0.0
-        if sweep % 2:
-            scale = 2.38 / np.sqrt(2 * d) * 0.3 ** (2 * rng.random((count, 1)) ** 2)
-            proposed = unit + scale * (unit[rng.permutation(count)] - unit[rng.permutation(count)])
-        else:
-            before, after = (unit - centre) @ inverse.T, rng.standard_normal((count, d))
-            proposed = centre + after @ root.T
-            correction = 0.5 * (after**2 - before**2).sum(axis=1)
-        inside = ((proposed >= 0) & (proposed <= 1)).all(axis=1)
-        new_values, new_prior = np.full(count, -np.inf), space.log_unit_prior(proposed)
-        new_values[inside] = log_likelihood(proposed[inside])
-        accept = -rng.exponential(size=count) < power * (new_values - values) + new_prior - prior + correction
-        travelled += (((proposed[accept] - unit[accept]) @ inverse.T) ** 2).sum() / unit.size
-        unit[accept], values[accept], prior[accept] = proposed[accept], new_values[accept], new_prior[accept]
-        if travelled > 1.5 * effort and sweep % 2:
-            break
+class _Cloud:
+    def __init__(self, space: Space, log_likelihood: LogLikelihood, unit: np.ndarray, rng: np.random.Generator) -> None:
+        self._space, self._log_likelihood, self._rng = space, log_likelihood, rng
+        self.unit, self.values = unit, log_likelihood(unit)
+
+    def resample(self, step: float) -> float:
+        """Returns the log of the mean weight, which is this step's share of the evidence."""
+        count, largest = len(self.unit), self.values.max()
+        weights = np.exp(step * (self.values - largest))
+        kept = self._rng.permutation(np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) * weights.mean()))
+        self.unit, self.values = self.unit[kept], self.values[kept]
+        return float(np.log(weights.mean()) + step * largest)
+
+    def move(self, power: float, effort: float) -> None:
+        """Metropolis steps until the draws have travelled about their own spread, `effort` times over."""
+        d = self.unit.shape[1]
+        centre, root = self.unit.mean(axis=0), np.linalg.cholesky(np.cov(self.unit.T) + 1e-15 * np.eye(d))
+        whiten, travelled = np.linalg.inv(root).T, 0.0
+        for _ in range(int(effort * (4 + d / 2))):
+            fresh = self._rng.standard_normal(self.unit.shape)
+            correction = 0.5 * (fresh**2 - ((self.unit - centre) @ whiten) ** 2).sum(axis=1)
+            steps = self._try(centre + fresh @ root.T, power, correction), self._try(self._differences(), power, 0.0)
+            travelled += ((np.vstack(steps) @ whiten) ** 2).sum() / self.unit.size
+            if travelled > 1.2 * effort:
+                break
+
+    def _differences(self) -> np.ndarray:
+        """Differential evolution (ter Braak 2006). Short steps follow a curved ridge; whole ones jump between modes."""
+        (count, d), rng = self.unit.shape, self._rng
+        scale = 2.38 / np.sqrt(2 * d) * 0.05 ** (rng.random((count, 1)) ** 2)
+        scale[rng.random(count) < 0.1] = 1
+        proposed = self.unit + scale * (self.unit[rng.permutation(count)] - self.unit[rng.permutation(count)])
+        return proposed
+
+    def _try(self, proposed: np.ndarray, power: float, correction: np.ndarray | float) -> np.ndarray:
+        """Returns the steps that were taken."""
+        inside = np.flatnonzero(((proposed >= 0) & (proposed <= 1)).all(axis=1))
+        if not len(inside):
+            return proposed[inside]
+        threshold = (self._space.log_unit_prior(self.unit) - correction - self._rng.exponential(size=len(proposed)))[
+            inside
+        ]
+        proposed = proposed[inside]
+        values = self._log_likelihood(proposed)
+        accepted = power * (values - self.values[inside]) + self._space.log_unit_prior(proposed) > threshold
+        rows = inside[accepted]
+        steps = proposed[accepted] - self.unit[rows]
+        self.unit[rows], self.values[rows] = proposed[accepted], values[accepted]
+        return steps

@@ -1,0 +1,69 @@
+"""All that follows from the runs so far: the emulator, the posterior, and the doubt about it."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import minimize
+
+from axqua.inference.doubt import Doubt
+from axqua.inference.emulator import Emulator
+from axqua.inference.errors import Errors
+from axqua.inference.failures import Failures
+from axqua.inference.likelihood import Likelihood
+from axqua.inference.problem import Space
+from axqua.inference.sampler import sample
+
+_DRAWS = 600
+_PROBES = 400  # draws on which the doubt is worked out
+_CANDIDATES = 300
+
+
+class Belief:
+    def __init__(
+        self,
+        space: Space,
+        emulator: Emulator,
+        failures: Failures | None,
+        errors: Errors,
+        weights: list[np.ndarray],
+        rng: np.random.Generator,
+    ) -> None:
+        self.space, self.emulator, self.failures, self.errors = space, emulator, failures, errors
+        self.likelihood = Likelihood(emulator, errors, weights)
+        self.sample = sample(space, self.log_likelihood, _DRAWS, rng)
+        self.draws = space.from_unit(self.sample.unit)
+        self.weights = self.likelihood.weights(self.sample.unit)
+        self.modelled = emulator.offset + emulator.scores(self.sample.unit)[0].mean(axis=0) @ emulator.basis
+        self.doubt = Doubt(self.likelihood, failures, self.sample.unit[:_PROBES], self.draws[:_PROBES], rng)
+
+    def log_likelihood(self, unit: np.ndarray) -> np.ndarray:
+        """Parameters at which the solver fails cannot be the answer."""
+        return self.likelihood(unit) + (self.failures.log_success(unit) if self.failures else 0)
+
+    def log_density(self, unit: np.ndarray) -> np.ndarray:
+        """Of the posterior in the user's units, up to a constant."""
+        return self.log_likelihood(unit) + self.space.log_prior(self.space.from_unit(unit))
+
+    @cached_property
+    def best(self) -> np.ndarray:
+        """The joint maximum, in the cube."""
+        unit = self.sample.unit
+        scale, d = unit.std(axis=0).clip(1e-12), unit.shape[1]
+        steps = 1e-3 * np.vstack([np.zeros(d), np.eye(d), -np.eye(d)])
+
+        def objective(z: np.ndarray) -> tuple[float, np.ndarray]:
+            values = -self.log_density((z + steps) * scale)
+            return values[0], (values[1 : d + 1] - values[d + 1 :]) / 2e-3
+
+        start, limits = unit[np.argmax(self.log_density(unit))] / scale, [(0, 1 / s) for s in scale]
+        return scale * minimize(objective, start, jac=True, method="L-BFGS-B", bounds=limits, options={"maxiter": 60}).x
+
+    def next_runs(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Points of the cube, from the draws and from beyond them: slopes are learnt best over a long base."""
+        unit = self.sample.unit[rng.integers(_DRAWS, size=max(_CANDIDATES, 3 * count))]
+        stretch = 0.7 * (2.5 / 0.7) ** rng.random((len(unit), 1))
+        stretch[::4] = 1
+        if self.emulator.noise > 0.03:
+            stretch[1::4] *= 4
+        candidates = (unit.mean(axis=0) + (unit - unit.mean(axis=0)) * stretch).clip(0, 1)
+        return self.doubt.choose(np.unique(candidates, axis=0), count, rng)
