@@ -1,0 +1,1 @@
+"""OpenFOAM, on the user's own case."""

@@ -1,0 +1,185 @@
+"""The user's OpenFOAM case behind the solver protocol."""
+
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from axqua.case.schema import Case, Parameter
+from axqua.errors import InputError, NotInstalledError
+from axqua.launch import Launch
+from axqua.quantities import DEPTH, LEVEL
+from axqua.situations import DISCHARGE_FACTOR, Points, Situation
+from axqua.solvers.environment import sourced
+from axqua.solvers.openfoam import collecting, driver, flows, probing, programs, refusals, sources
+from axqua.solvers.openfoam.amending import KS, bed_patches
+from axqua.solvers.openfoam.built import Built
+from axqua.solvers.openfoam.dictionary import values, word
+from axqua.solvers.openfoam.locating import Locator
+from axqua.solvers.openfoam.plan import Plan, Report
+from axqua.solvers.openfoam.preparing import Preparer
+from axqua.solvers.protocol import Model, Outcome, Sample, StaleRunError, Trial, Zone
+from axqua.store.files import digest
+
+NOT_COMPARABLE = (
+    "This roughness is the Ks of OpenFOAM's wall function, one value for the whole bed. It depends on Cs and on the "
+    "mesh, and is not comparable with the roughness of TELEMAC's zones."
+)
+
+
+def rough_patch(folder: Path) -> str:
+    """The patch of this case that is most likely its bed."""
+    built = Built(folder, dict)
+    rough = [patch for patch in built.patches if word(built.condition("nut", patch), "type") == refusals.ROUGH_WALL]
+    if not rough:
+        raise InputError(
+            f"{built.field_file('nut')} has no rough wall. Give the bed "
+            f"`type {refusals.ROUGH_WALL}; Ks uniform 0.05; Cs uniform 0.5; value uniform 0;`."
+        )
+    if mesh := built.mesh:
+        return max(rough, key=lambda patch: -mesh.areas[patch.faces, 2].sum()).name
+    return max(rough, key=lambda patch: bool(re.search("bed|bottom|floor|ground|sohle", patch.name, re.I))).name
+
+
+class OpenFoam:
+    def __init__(self, case: Case) -> None:
+        self._case, self._bed = case, case.openfoam.bed_patch
+        self._built = Built(case.openfoam.case or case.folder, self._environment_if_any)
+        self._preparer = Preparer(case, self._built)
+
+    @property
+    def has_free_surface(self) -> bool:
+        return bool(self._built.alpha)
+
+    @cached_property
+    def model(self) -> Model:
+        built, locator = self._built, self._locator
+        inflows = enumerate((opening for opening in flows.openings(built) if opening.is_inflow), 1)
+        listed = [values(built.condition("nut", patch).get("Ks")) for patch in bed_patches(built, self._bed)]
+        roughness = np.concatenate([np.empty(0), *(ks for ks in listed if ks is not None)])
+        return Model(
+            label=f"OpenFOAM ({built.application}, {'vof' if built.alpha else 'rigid lid'})",
+            three_dimensional=True,
+            zones={KS: Zone(float(np.median(roughness)), "OpenFOAM Ks", "m")} if roughness.size else {},
+            inflows={number: opening.discharge for number, opening in inflows if opening.discharge is not None},
+            outline=locator.hull.outline() if locator else (),
+            notes=(NOT_COMPARABLE, *self._notes(roughness)),
+        )
+
+    def _notes(self, roughness: np.ndarray) -> list[str]:
+        built, settings, notes = self._built, self._case.calibration, []
+        if not built.mesh:
+            notes.append(
+                f"{built.folder.name} has no mesh yet, and OpenFOAM is not here to make it. "
+                "The points and the limit of ks are checked when a job starts."
+            )
+        if roughness.size and np.ptp(roughness):
+            notes.append(
+                "The bed's Ks varies from face to face in the built model. The parameter ks replaces all of it."
+            )
+        if not built.alpha and (settings.discharges or settings.validation or settings.prediction):
+            notes.append("The rigid lid stays where it is at every discharge, so the depth does too.")
+        if built.alpha and built.turbulence_model == "kEpsilon" and word(built.turbulence, "density") != "variable":
+            notes.append(
+                f"Without `density variable;` in {built.turbulence_file}, the velocities of a vof run with kEpsilon "
+                "can depend on how it was started."
+            )
+        return notes
+
+    @cached_property
+    def _locator(self) -> Locator | None:
+        settings = self._case.calibration
+        stated = [e.prescribed_elevation for e in (*settings.discharges, *settings.validation, *settings.prediction)]
+        rated = [np.inf] if stated and self._case.boundaries.outflow_condition == "stage_discharge" else []
+        highest = max([-np.inf, *rated, *(level for level in stated if level is not None)])
+        return Locator(self._built, mesh, highest) if (mesh := self._built.mesh) else None
+
+    def _required_locator(self) -> Locator:
+        """A run or a copy needs what only OpenFOAM can make of an unfinished case."""
+        self._require_programs([step[0] for step in self._built.steps])
+        assert self._locator
+        return self._locator
+
+    def _environment_if_any(self) -> Mapping[str, str]:
+        try:
+            return sourced(self._case.openfoam.bashrc)
+        except NotInstalledError:
+            return {}  # `require` reports it, and `check` does without
+
+    def inputs(self) -> dict[str, str]:
+        return sources.digests(self._built.own_files(), self._built.folder) | {"openfoam.bed_patch": digest(self._bed)}
+
+    def locate(self, points: Points) -> np.ndarray:
+        if not self._locator:
+            return np.full(len(points), "", object)
+        only_columns = self.has_free_surface and set(self._case.calibration.quantities) <= {DEPTH, LEVEL}
+        return self._locator.reasons(points, at_heights=not only_columns)
+
+    def refusals(
+        self, parameters: Sequence[Parameter], quantities: Sequence[str], situations: Sequence[Situation]
+    ) -> list[str]:
+        built, fitted = self._built, self._case.calibration.calibration_quantities
+        return [
+            *refusals.of_the_case(built),
+            *refusals.of_parameters(built, self._bed, parameters),
+            *refusals.of_quantities(built, quantities, [name for name in quantities if name not in fitted]),
+            *(problem for situation in situations for problem in refusals.of_situation(built, situation)),
+        ]
+
+    def require(self) -> None:
+        parallel = ["decomposePar", "mpirun", "reconstructPar"] if self._case.openfoam.n_processors > 1 else []
+        self._require_programs([self._built.application, *parallel, *(step[0] for step in self._built.steps)])
+
+    def _require_programs(self, names: Sequence[str]) -> None:
+        if not names:
+            return
+        script = self._case.openfoam.bashrc
+        environment = sourced(script)
+        advice = f"Check {script}" if script else "Activate OpenFOAM, or name its etc/bashrc as openfoam.bashrc"
+        if missing := [name for name in names if not programs.installed(name, environment)]:
+            raise NotInstalledError(f"OpenFOAM's {missing[0]} was not found on PATH. {advice}.")
+        if not programs.is_set_up(environment):
+            raise NotInstalledError(f"{names[0]} is on PATH, but OpenFOAM's WM_PROJECT_DIR is not set. {advice}.")
+
+    def prepare(self, folder: Path, trial: Trial) -> Launch:
+        self._preparer.write(folder, trial, self._asked(trial), self._required_locator())
+        environment = {**self._environment_if_any(), "OPENBLAS_NUM_THREADS": "1"}
+        return Launch((sys.executable, "-m", driver.__name__), environment, self._case.openfoam.n_processors)
+
+    def _asked(self, trial: Trial) -> dict[int, float]:
+        return trial.inflows(self.model.inflows) if self.model.inflows else {}
+
+    def collect(self, folder: Path, trial: Trial, exit_code: int) -> Outcome:
+        return collecting.collect(self._built, self._bed, folder, trial, self._asked(trial), exit_code)
+
+    def sample(self, folder: Path, trial: Trial) -> Sample:
+        table = self._table(folder, trial.points)
+        if missing := [name for name in trial.quantities if name not in table]:
+            raise StaleRunError(f"the run has no {missing[0]}")
+        in_air = table[probing.IN_THE_AIR] * bool(set(trial.quantities) & set(probing.IN_THE_FLOW))
+        found = np.array([table[name] for name in trial.quantities]).T.reshape(len(trial.points), len(trial.quantities))
+        return Sample(found, table[probing.DRY] + in_air > 0)
+
+    def _table(self, folder: Path, points: Points) -> probing.Table:
+        """New points are probed in the run's kept fields, on the built model's mesh."""
+        if not self._locator:
+            raise StaleRunError("the mesh cannot be made without OpenFOAM")
+        places = self._locator.places(points)
+        file = places.file_in(folder)
+        try:
+            if not file.is_file():
+                prober = probing.Prober(
+                    folder, self._locator.mesh.folder, Plan.load(folder), self._environment_if_any()
+                )
+                probing.save(file, prober.tables(places, [Report.load(folder).time])[-1])
+            return probing.load(file)
+        except (programs.ProgramError, OSError, ValueError) as error:
+            raise StaleRunError(f"the run's fields cannot be sampled: {error}") from None
+
+    def export(self, folder: Path, parameters: Mapping[str, float]) -> None:
+        self._required_locator()
+        factor = parameters.get(DISCHARGE_FACTOR, 1.0)
+        self._preparer.export(folder, parameters, {n: flow * factor for n, flow in self.model.inflows.items()}, factor)

@@ -1,0 +1,108 @@
+"""Putting trial values into the copy of a case."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from axqua.solvers.openfoam import flows
+from axqua.solvers.openfoam.built import Built
+from axqua.solvers.openfoam.dictionary import Entries, after_header, lines, matching, read, written
+from axqua.solvers.openfoam.mesh import Patch
+from axqua.solvers.openfoam.syntax import content, stored
+
+KS = "ks"
+_ALL_FIVE = ("Cmu", "C1", "C2", "sigmak", "sigmaEps")
+CONSTANTS = {
+    **dict.fromkeys(("kEpsilon", "RNGkEpsilon", "LaunderSharmaKE", "buoyantKEpsilon"), _ALL_FIVE),
+    "realizableKE": ("C2", "sigmak", "sigmaEps"),
+}
+_SPELLINGS = {name.lower(): name for name in (KS, *_ALL_FIVE)}
+MARK = b"\n// Set by axqua. These entries win over those above.\n#inputMode merge\n"
+
+
+def known_as(parameter: str) -> str | None:
+    """`ks` or the name of a k-epsilon constant, from any letter case."""
+    return _SPELLINGS.get(parameter.lower())
+
+
+def by_known_name(parameters: Mapping[str, float]) -> dict[str, float]:
+    return {known: float(value) for name, value in parameters.items() if (known := known_as(name))}
+
+
+def bed_patches(built: Built, name: str) -> list[Patch]:
+    """`openfoam.bed_patch` is the name of a patch, else of a group, else a regular expression."""
+    patches = built.patches
+    return (
+        [patch for patch in patches if patch.name == name]
+        or [patch for patch in patches if name in patch.groups]
+        or [patch for patch in patches if matching('"{}"'.format(name.strip('"')), [patch.name])]
+    )
+
+
+def amend(path: Path, case: Path, changes: Entries, in_place: bool = False) -> None:
+    """Append `changes`, which OpenFOAM merges into what stands above, whatever form that has.
+
+    With `in_place`, for a file that people will read, the old line is replaced instead where that means the same.
+    """
+    path = path.with_name(path.name.removesuffix(".gz"))
+    data = content(path)
+    amended = data + MARK + lines(changes, after_header(path, data)[0].format)
+    if in_place:
+        amended = _edited(path, case, data, changes, read(path, case, amended)) or amended
+    (stored(path) or path).unlink()
+    path.write_bytes(amended)
+
+
+def _edited(path: Path, case: Path, data: bytes, changes: Entries, meant: Entries) -> bytes | None:
+    for keys, value in _leaves(changes):
+        entry = b"%s %s;" % (written(keys[-1]), written(value))
+        before = read(path, case, data + MARK + lines(_nested(keys, value)))
+        places = re.finditer(rb"(?<![\w$.])%s\s[^;{}\x00]*;" % re.escape(written(keys[-1])), data)
+        edits = (data[: place.start()] + entry + data[place.end() :] for place in places)
+        data = next((edit for edit in edits if read(path, case, edit) == before), data)
+    return data if read(path, case, data) == meant else None
+
+
+def _leaves(entries: Entries, keys: tuple[str, ...] = ()) -> list[tuple[tuple[str, ...], tuple]]:
+    return [
+        leaf
+        for key, value in entries.items()
+        for leaf in (_leaves(value, (*keys, key)) if isinstance(value, dict) else [((*keys, key), value)])
+    ]
+
+
+def _nested(keys: Sequence[str], value: tuple) -> Entries:
+    return {keys[0]: _nested(keys[1:], value) if keys[1:] else value}
+
+
+def amend_patches(path: Path, case: Path, changes: Mapping[Patch, Entries], in_place: bool) -> None:
+    """A patch that a group or a regular expression covers gets a whole entry of its own, so that only it changes."""
+    conditions = read(path, case)["boundaryField"]
+    entries = {
+        patch.name: change if patch.name in conditions else conditions[patch.key_in(conditions)] | change
+        for patch, change in changes.items()
+    }
+    amend(path, case, {"boundaryField": entries}, in_place)
+
+
+def set_roughness(time: Path, bed: Sequence[Patch], ks: float, in_place: bool = False) -> None:
+    amend_patches(time / "nut", time.parent, dict.fromkeys(bed, {"Ks": ("uniform", repr(ks))}), in_place)  # noqa: RUF024
+
+
+def set_flows(time: Path, built: Built, factors: Mapping[flows.Opening, float], in_place: bool = False) -> None:
+    """Multiply the built model's flows. The fields in `time` may be those of a run with other ones."""
+    changes = {
+        opening.patch: {opening.key: flows.scaled(built.condition("U", opening.patch)[opening.key], factor)}
+        for opening, factor in factors.items()
+        if opening.key
+    }
+    if changes:
+        amend_patches(time / "U", time.parent, changes, in_place)
+
+
+def set_constants(case: Path, built: Built, constants: Mapping[str, float], in_place: bool = False) -> None:
+    """The model reads its own block of coefficients if there is one, and else the `RAS` block."""
+    block = f"{built.turbulence_model}Coeffs"
+    entries: Entries = {name: (repr(value),) for name, value in constants.items()}
+    entries = {block: entries} if block in built.turbulence["RAS"] else entries
+    amend(case / built.turbulence_file, case, {"RAS": entries | {"printCoeffs": ("on",)}}, in_place)
