@@ -310,6 +310,13 @@ class Calibration(Block):
         """All that is sampled, the fitted ones first."""
         return tuple(dict.fromkeys(self.calibration_quantities + self.extraction_quantities))
 
+    def own_error(self, quantity: str) -> float:
+        """The absolute error of a reading that states none."""
+        return self.instrument_error.get(quantity, QUANTITIES[quantity].instrument_error)
+
+    def relative_error(self, quantity: str) -> float:
+        return self.measurement_error if QUANTITIES[quantity].has_relative_error else 0.0
+
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
         if self.measurement_error >= 1:
@@ -389,3 +396,10 @@ class Case(Block):
         if book := truth.targets:
             files += [book.file, book.hydraulics_positions, book.sediment_positions]
         return [file for file in (*files, truth.measurements, *(p.points for p in calibration.prediction)) if file]
+
+    def predicting(self, discharges: Iterable[float]) -> Self:
+        """This case with a prediction for each discharge, at the points of its own first prediction."""
+        points = next((entry.points for entry in self.calibration.prediction), None)
+        flows = dict.fromkeys(discharges)
+        entries = tuple(Prediction(name=f"Q {flow:.12g}", prescribed_flowrate=flow, points=points) for flow in flows)
+        return self.model_copy(update={"calibration": self.calibration.model_copy(update={"prediction": entries})})

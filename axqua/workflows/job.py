@@ -15,7 +15,11 @@ class Options:
     prepare_only: bool = False
     fresh: bool = False
     situation: str | None = None
-    bands: bool = False
+    bands: bool | None = None  # by default a prediction has them, and a validation does not
+    discharges: Sequence[float] = ()  # m3/s; predicted instead of `calibration.prediction`
+
+    def applied_to(self, case: "Case") -> "Case":
+        return case.predicting(self.discharges) if self.discharges else case
 
     def results(self, case: "Case") -> Path:
         """The folder of this job's runs and results. A smoke test has its own, and leaves the real one alone."""

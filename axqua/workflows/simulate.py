@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from axqua.quantities import QUANTITIES
 from axqua.solvers.protocol import Neighbour, Trial
 from axqua.workflows.study import Survey
 
@@ -18,5 +19,7 @@ def trial(
     used = survey.targets[survey.targets["used"]]
     precision = (used["error"] ** -2.0).groupby(used["quantity"], observed=True).sum()
     tolerance = {str(quantity): float(SETTLED / np.sqrt(total)) for quantity, total in precision.items()}
+    if not tolerance:  # a prediction: well inside what an instrument would show
+        tolerance = {quantity: SETTLED * QUANTITIES[quantity].instrument_error for quantity in survey.quantities}
     values = {name: float(value) for name, value in parameters.items()}
     return Trial(values, survey.situation, survey.points, survey.quantities, tolerance, tuple(neighbours), smoke)
