@@ -1,6 +1,7 @@
 """One start of a solver, as any later process can find it on the disk.
 
-Beside the folder `attempt-1` stand `attempt-1.json` (written before the start), `.lock`, `.started` and `.exit`.
+Beside the folder `attempt-1` stand `attempt-1.json` (written before the start), `.lock`, `.started`, and `.exit`,
+which is blank until the solver has ended.
 """
 
 import uuid
@@ -14,12 +15,13 @@ from typing import Any, Literal, Protocol
 from axqua.launch import LOG, Launch
 from axqua.store.files import digest, read_json, write_json
 
-# The exit code overwrites a file that exists, which needs no free space. Relative paths survive a move of the case.
+# The exit code overwrites three blanks in one write. That needs no free space on the disk and no further process.
+# Relative paths survive a move of the case.
 WRAPPER = """\
 mark=../$1; shift
 : > "$mark.started"
 (exec "$@") < /dev/null
-printf '%3d' $? 1<> "$mark.part" && command -p mv "$mark.part" "$mark.exit"
+printf '%3d' $? 1<> "$mark.exit"
 """
 
 
@@ -36,7 +38,7 @@ class Attempt:
 
     def announce(self, backend: str, facts: Mapping[str, Any]) -> None:
         """Call this before the start, so that no solver ever runs without a trace."""
-        self.mark(".part").write_text("   ")
+        self.mark(".exit").write_text("   ")
         write_json(self.mark(".json"), {"backend": backend, "nonce": uuid.uuid4().hex, **facts})
 
     def withdraw(self) -> None:

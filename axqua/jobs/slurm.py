@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 from axqua.errors import InputError, NotInstalledError
 from axqua.jobs.attempt import WRAPPER, Attempt, Status
 from axqua.jobs.locks import hold, is_held
+from axqua.jobs.processes import MARKER, end
 from axqua.launch import LOG, Launch
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ UNFOLLOWABLE = re.compile(r"--(array|wait|wrap|clusters?|test-only)(=|$)|-[aWM]"
 UNREACHABLE = re.compile(r"unable to contact|timed out|munge|configuration (source|file)", re.IGNORECASE)
 DRIVE_LAG_SECONDS = 60  # how long NFS may hide a file that another host has written
 STOP_SECONDS = 60
+# Without cgroups, Slurm loses sight of a process whose parent has ended.
+ON_TERM = "trap 'kill -s KILL -- -$$' TERM"
 
 
 class Entry(NamedTuple):
@@ -56,7 +59,8 @@ class Slurm:
 
     def start(self, attempt: Attempt, launch: Launch) -> None:
         script = attempt.mark(".sh")
-        script.write_text(f"#!/bin/sh\nset -- {shlex.join([attempt.folder.name, *launch.command])}\n{WRAPPER}")
+        words = shlex.join([attempt.folder.name, *launch.command])
+        script.write_text(f"#!/bin/sh\n{ON_TERM}\nexport {MARKER}={attempt.token}\nset -- {words}\n{WRAPPER}")
         # The last of two equal options wins. A requeued job would start over in a used folder.
         ours = [f"--job-name={attempt.token}", f"--chdir={attempt.folder}", f"--output={LOG}", "--no-requeue"]
         arguments = ["--parsable", f"--ntasks={launch.processors}", "--export=ALL", *self._options(), *ours]
@@ -97,9 +101,10 @@ class Slurm:
                 raise NotInstalledError(f"Slurm does not answer. End the run with `scancel --name {attempt.token}`.")
             entry = entries.get(attempt.token)
             if not entry or entry.state in FINAL:
-                return
+                break
             cancelled = cancelled or _call(["scancel", entry.id]).returncode == 0
             time.sleep(0.25)
+        end(attempt.token)  # where this host is the node too
 
     def activity(self, attempt: Attempt) -> float | None:
         return None

@@ -17,13 +17,15 @@ from typing import Any, BinaryIO, NoReturn
 from axqua.case.loading import load_case
 from axqua.errors import AxquaError, CancelledError
 from axqua.jobs.backends import Backends
-from axqua.jobs.queue import CANCELLED, COMPLETED, FAILED, RUNNING, Job, Queue
+from axqua.jobs.queue import CANCELLED, COMPLETED, FAILED, RUNNING, Queue
 from axqua.store import disk
 from axqua.store.files import write_json
 from axqua.store.runs import RUNS
+from axqua.workflows.calibrated import read_calibration
 from axqua.workflows.check import write_targets
 from axqua.workflows.job import Options, Result
 from axqua.workflows.kinds import CALIBRATION, KINDS
+from axqua.workflows.situations import chosen
 from axqua.workflows.study import Study, open_study
 
 HEARTBEAT_SECONDS = 10
@@ -121,9 +123,9 @@ class Worker:
 
 
 def _admit(study: Study, kind: str, options: Options, queue: Queue) -> None:
+    if kind in ("validation", "prediction"):
+        chosen(study, "validation" if kind == "validation" else "prediction", options.situation)
     if kind != CALIBRATION and not any(job.kind == CALIBRATION and not job.is_over for job in queue.jobs()):
-        from axqua.workflows.results import read_calibration
-
         read_calibration(study, options)
     if not options.prepare_only:
         study.solver.require()

@@ -1,0 +1,96 @@
+"""A `command` solver for tests, whose behaviour is directed from the folder $STAGE, outside the model.
+
+`directions.json` maps the number of a call, or "all", to what it does instead of solving. Calls go to `calls.log`.
+"""
+
+import fcntl
+import json
+import os
+import signal
+import socket
+import sys
+import time
+from pathlib import Path
+
+STAGE = Path(os.environ["STAGE"])
+REQUEST = json.loads(Path("request.json").read_text())
+
+
+def note(event):
+    """Returns how many such events there have been."""
+    with (STAGE / "calls.log").open("a+") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)
+        entry = {"event": event, "pid": os.getpid(), "folder": str(Path.cwd()), "tag": os.environ.get("TAG")}
+        print(json.dumps(entry | {"parameters": REQUEST["parameters"]}), file=log)
+        log.seek(0)
+        return sum(json.loads(line)["event"] == event for line in log)
+
+
+def solve(points):
+    a, b = REQUEST["parameters"]["a"], REQUEST["parameters"]["b"]
+    with Path("response.csv").open("w") as response:
+        print("id,WATER DEPTH", file=response)
+        for point in points:
+            print(f"{point['id']},{1 + a + b * point['x'] + a * b * point['x'] ** 2!r}", file=response)
+
+
+def wait_for(name):
+    deadline = time.monotonic() + 300  # so that a failing test leaves nothing behind for long
+    while not (STAGE / name).exists() and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def start_family():
+    """A child, one that ignores TERM, one without our environment, and one that has left session and parent."""
+    for kind in ("plain", "stubborn", "bare", "daemon"):
+        if os.fork():
+            continue
+        if kind == "stubborn":
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        if kind == "daemon":
+            os.setsid()
+            if os.fork():
+                os._exit(0)
+        note("relative")
+        os.execve("/bin/sleep", ["sleep", "300"], {} if kind == "bare" else os.environ)
+
+
+def act(direction):
+    if direction == "family":
+        start_family()
+    if direction in ("hang", "family"):
+        print("time step 1", flush=True)
+        wait_for("release")
+    elif direction == "chatter":
+        while not (STAGE / "release").exists():
+            print("time step", flush=True)
+            time.sleep(0.01)
+    elif direction == "connected":
+        with socket.socket(socket.AF_UNIX) as listening:
+            listening.bind("waiting")
+            wait_for("release")
+    elif direction == "killed child":
+        os.system("sh -c 'kill -9 $$'; true")
+        sys.exit("the solver's script saw a failure")
+    elif direction == "exit 1":
+        sys.exit("the solution diverged")
+    elif direction == "no space":
+        sys.exit("write error: No space left on device")
+    elif direction == "not found":
+        print("telemac2d.py: not found")
+        sys.exit(127)
+    elif direction.startswith("SIG"):
+        os.kill(os.getpid(), getattr(signal, direction))
+    elif direction == "kill group":
+        os.killpg(0, signal.SIGKILL)
+    elif direction in ("slow", "slower"):
+        time.sleep(0.1 if direction == "slow" else 1)
+    solve({"0 bytes": [], "half": REQUEST["points"][:2]}.get(direction, REQUEST["points"]))
+    if direction == "0 bytes":
+        os.truncate("response.csv", 0)
+
+
+number = note("start")
+directions = json.loads((STAGE / "directions.json").read_text())
+act(directions.get(str(number), directions.get("all", "")))
+note("end")

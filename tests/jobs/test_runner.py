@@ -1,0 +1,303 @@
+"""The runner, with real subprocesses."""
+
+import json
+import shutil
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from axqua.case.loading import load_case
+from axqua.errors import AxquaError, InputError, NotInstalledError
+from axqua.jobs import hanging
+from axqua.situations import Situation
+from axqua.solvers.protocol import Outcome, RunFailedError
+from axqua.workflows.job import Options
+from axqua.workflows.runner import Runner
+from axqua.workflows.simulate import trial
+from axqua.workflows.study import open_study
+from tests.jobs.stage import SURVEY, is_alive
+
+
+class Job:
+    """What one job has: the case as it is now, a runner and a log."""
+
+    def __init__(self, stage, change=lambda study: study, **options):
+        self.study, self.said = change(open_study(load_case(stage.file))), []
+        self.runner = Runner(self.study, Options(**options), self)
+
+    def say(self, text):
+        self.said.append(text)
+
+    def trials(self, *values, **changes):
+        return [replace(trial(self.study.calibration[0], {"a": a, "b": 0.5}), **changes) for a in values]
+
+    def run(self, *values, **changes):
+        return self.runner.run(self.trials(*values, **changes))
+
+    def has_said(self, words):
+        return any(words in line for line in self.said)
+
+
+def depth_at_origin(runs):
+    return [run.sample.values[0, 0] for run in runs]
+
+
+def test_each_of_many_parallel_runs_belongs_to_its_own_values(stage):
+    stage.set(execution={"parallel_runs": 3})
+    stage.direct({"1": "hang", "2": "hang", "3": "hang"})
+    threading.Thread(target=lambda: (stage.call(3), stage.release())).start()
+    values = [number / 8 for number in range(8)]
+    assert depth_at_origin(Job(stage).run(*values)) == [1 + a for a in values]
+    at_once = np.cumsum([1 if call["event"] == "start" else -1 for call in stage.calls(None)])
+    assert at_once.max() == 3
+
+
+def test_a_run_is_made_once_whatever_its_situation_is_called(stage):
+    stage.set(execution={"parallel_runs": 2})
+    first = Job(stage).run(0.25, 0.25, situation=Situation("flood", prescribed_flowrate=5))
+    again = Job(stage).run(0.25, situation=Situation("renamed", prescribed_flowrate=5.0))
+    assert {run.folder for run in first + again} == {first[0].folder}
+    assert len(stage.calls()) == 1
+
+
+@pytest.mark.parametrize("change", [{"smoke": True}, {"situation": Situation(prescribed_flowrate=6)}])
+def test_other_boundary_values_or_a_smoke_test_are_another_run(stage, change):
+    Job(stage).run(0.25)
+    assert Job(stage).runner.finished(*Job(stage).trials(0.25, **change)) is None
+
+
+def test_a_changed_model_never_reuses_a_run_and_changing_it_back_does(stage):
+    Job(stage).run(0.25)
+    (stage.folder / "model/mesh").write_text("finer")
+    Job(stage).run(0.25)
+    (stage.folder / "model/mesh").unlink()
+    Job(stage).run(0.25)
+    assert len(stage.calls()) == 2
+
+
+def test_a_model_that_changes_during_a_job_is_refused(stage):
+    job = Job(stage)
+    (stage.folder / "model/mesh").write_text("finer")
+    with pytest.raises(InputError, match="changed while the job was running: mesh"):
+        job.run(0.25)
+    assert not stage.calls()
+
+
+def test_a_run_that_lacks_a_point_is_made_again_and_still_serves_its_own(stage):
+    Job(stage).run(0.25)
+    (stage.folder / "survey.csv").write_text(SURVEY.replace("4,3,0", "4,5,0"))
+    assert Job(stage).run(0.25)[0].sample.values[3, 0] == 1.25 + 2.5 + 0.125 * 25
+    (stage.folder / "survey.csv").write_text(SURVEY)
+    assert Job(stage).run(0.25)[0].sample.values[3, 0] == 1.25 + 1.5 + 0.125 * 9
+    assert len(stage.calls()) == 2
+
+
+def test_a_run_whose_files_were_deleted_is_made_again(stage):
+    shutil.rmtree(Job(stage).run(0.25)[0].folder)
+    assert depth_at_origin(Job(stage).run(0.25)) == [1.25]
+
+
+@pytest.mark.parametrize("crash", ["exit 1", "SIGFPE", "SIGSEGV", "0 bytes", "half"])
+def test_a_solvers_own_failure_is_recorded_and_not_repeated(stage, crash):
+    stage.direct({"1": crash})
+    (first,), (again,) = Job(stage).run(0.25), Job(stage).run(0.25)
+    assert (first.ok, first.sample, again.ok, again.reason) == (False, None, False, first.reason)
+    assert first.reason
+    assert first.log.is_file()
+    assert len(stage.calls()) == 1
+
+
+def test_forgotten_failures_are_made_again_and_keep_their_logs(stage):
+    stage.direct({"1": "exit 1"})
+    job = Job(stage)
+    runs = job.run(0.25, 0.5)
+    job.runner.forget_failures(runs)
+    assert depth_at_origin(Job(stage).run(0.25, 0.5)) == [1.25, 1.5]
+    assert "diverged" in runs[0].log.read_text()
+    assert len(stage.calls()) == 3
+
+
+@pytest.mark.parametrize("kill", ["SIGKILL", "SIGTERM", "SIGHUP", "kill group", "killed child"])
+def test_a_run_killed_from_outside_fails_only_the_third_time(stage, kill):
+    stage.direct(dict.fromkeys("12456", kill))
+    twice, thrice = Job(stage).run(0.25, 0.5)
+    assert (twice.ok, thrice.ok, len(stage.calls())) == (True, False, 6)
+    assert "killed from outside 3 times" in thrice.reason
+
+
+@pytest.mark.parametrize(
+    ("direction", "error", "words"),
+    [("no space", AxquaError, "disk is full"), ("not found", NotInstalledError, "telemac2d.py: not found")],
+)
+def test_a_full_disk_or_a_solver_that_cannot_start_is_no_verdict_on_the_run(stage, direction, error, words):
+    stage.direct({"2": direction})
+    with pytest.raises(error, match=words):
+        Job(stage).run(0.25, 0.5)
+    assert depth_at_origin(Job(stage).run(0.25, 0.5)) == [1.25, 1.5]
+    assert len(stage.calls()) == 3
+
+
+def test_run_timeout_ends_a_run_which_is_tried_again_only_with_more_time(stage):
+    stage.set(execution={"run_timeout": 2})
+    stage.direct({"all": "hang"})
+    (run,) = Job(stage).run(0.25)
+    assert "run_timeout" in run.reason
+    assert not [call for call in stage.calls() if is_alive(call["pid"])]
+    stage.release()
+    for limit, ok in [(2, False), (1, False), (200, True)]:
+        stage.set(execution={"run_timeout": limit})
+        assert Job(stage).run(0.25)[0].ok is ok
+
+
+@pytest.mark.parametrize("hung", ["1", "2"])
+def test_a_hung_run_is_ended_without_a_set_limit_even_if_it_is_the_first(stage, monkeypatch, hung):
+    monkeypatch.setattr(hanging, "SHORTEST_LIMIT_SECONDS", 1.5)
+    stage.direct({hung: "hang"})
+    runs = Job(stage).run(0.25, 0.5, 0.75)
+    assert [run.reason[:5] for run in runs] == ["hung:" if str(number) == hung else "" for number in (1, 2, 3)]
+    assert not is_alive(stage.call(int(hung))["pid"])
+    assert len(stage.calls()) == 3
+
+
+@pytest.mark.parametrize("direction", ["chatter", "connected"])
+def test_a_first_run_that_may_be_working_is_neither_ended_nor_given_company(stage, monkeypatch, direction):
+    monkeypatch.setattr(hanging, "SHORTEST_LIMIT_SECONDS", 1)
+    stage.direct({"1": direction})
+    threading.Thread(target=lambda: (stage.call(1), threading.Timer(2.5, stage.release).start())).start()
+    assert all(run.ok for run in Job(stage).run(0.25, 0.5))
+    assert [call["event"] for call in stage.calls(None)] == ["start", "end", "start", "end"]
+
+
+def test_the_runs_of_another_situation_are_no_peers(stage, monkeypatch):
+    monkeypatch.setattr(hanging, "SHORTEST_LIMIT_SECONDS", 0.1)
+    monkeypatch.setattr(hanging, "SILENT_FACTOR", 1)
+    stage.direct({"2": "hang"})
+    threading.Thread(target=lambda: (stage.call(2), threading.Timer(2, stage.release).start())).start()
+    job = Job(stage)
+    job.run(0.25)
+    assert job.run(0.25, situation=Situation("flood", prescribed_flowrate=50))[0].ok
+
+
+@pytest.mark.parametrize("keep", [0, 0.5])
+def test_a_truncated_record_is_named_and_rebuilt_without_a_run(stage, keep):
+    record = Job(stage).run(0.25, 0.5)[0].folder.parent / "record.json"
+    record.write_bytes(record.read_bytes()[: int(keep * record.stat().st_size)])
+    job = Job(stage)
+    assert depth_at_origin(job.run(0.25, 0.5)) == [1.25, 1.5]
+    assert job.has_said(f"{record} is damaged")
+    assert len(stage.calls()) == 2
+
+
+def test_a_record_of_a_newer_format_is_refused_and_left_alone(stage):
+    record = Job(stage).run(0.25)[0].folder.parent / "record.json"
+    record.write_text(newer := json.dumps({"format_version": 99}))
+    with pytest.raises(InputError, match=r"format version 99.*Upgrade axqua"):
+        Job(stage).run(0.25)
+    assert record.read_text() == newer
+
+
+def test_a_plan_is_kept_exactly_for_its_model_and_identity(stage):
+    batches = [[{"a": 0.1 + 0.2, "b": 1e-300}], [{"a": 1 / 3, "b": 2.0}]]
+    Job(stage).runner.plan("one").save(batches)
+    assert (Job(stage).runner.plan("one").batches, Job(stage).runner.plan("two").batches) == (batches, [])
+    next(stage.results.glob("runs/plan-*")).write_text('{"format_version": 1, "bat')
+    job = Job(stage)
+    assert job.runner.plan("one").batches == []
+    assert job.has_said("is damaged")
+
+
+def test_fresh_sets_the_runs_aside_once_a_job(stage):
+    Job(stage).run(0.25)
+    job = Job(stage, fresh=True)
+    job.runner.plan("one").save([[{"a": 0.25}]])
+    job.run(0.25)
+    second = Runner(job.study, Options(fresh=True), job)
+    assert second.plan("one").batches
+    second.run(job.trials(0.25))
+    assert len(stage.calls()) == len(list(stage.results.rglob("response.csv"))) == 2
+
+
+def test_fresh_without_a_plan_concerns_only_the_runs_asked_for(stage):
+    Job(stage).run(0.25, 0.5)
+    job = Job(stage, fresh=True)
+    job.run(0.25)
+    job.run(0.25)
+    Job(stage).run(0.25, 0.5)
+    assert [call["parameters"]["a"] for call in stage.calls()] == [0.25, 0.5, 0.25]
+
+
+class Settling:
+    """The command adapter, with the outcome of a steady solver: each start leaves a tenth of the change to come."""
+
+    def __init__(self, adapter):
+        self._adapter = adapter
+
+    def __getattr__(self, name):
+        return getattr(self._adapter, name)
+
+    def prepare(self, folder, trial):
+        own = [neighbour.folder for neighbour in trial.neighbours if not neighbour.offset.any()]
+        (folder / "remaining").write_text(str(float((own[0] / "remaining").read_text()) / 10 if own else 0.01))
+        return self._adapter.prepare(folder, trial)
+
+    def collect(self, folder, trial, exit_code):
+        if exit_code:
+            raise RunFailedError("it stopped", simulated_seconds=7)
+        self._adapter.collect(folder, trial, exit_code)
+        return Outcome(100, remaining={"WATER DEPTH": float((folder / "remaining").read_text())}, notes=("a note",))
+
+
+def settle(stage, tolerance):
+    job = Job(stage, lambda study: replace(study, solver=Settling(study.solver)))
+    return job.run(0.25, tolerance={"WATER DEPTH": tolerance})[0]
+
+
+def test_a_run_is_continued_only_for_a_clearly_tighter_tolerance_that_it_misses(stage):
+    stage.direct({"1": "SIGKILL"})
+    first = settle(stage, 0.011)
+    assert first.simulated_seconds == 107
+    assert settle(stage, 0.009).outcome == first.outcome
+    continued = settle(stage, 0.002)
+    assert (continued.outcome.remaining, continued.simulated_seconds) == ({"WATER DEPTH": 0.001}, 207)
+    assert settle(stage, 0.001).folder == continued.folder
+    assert len(stage.calls()) == 3
+
+
+def test_a_failed_continuation_leaves_the_run_as_it_was_and_is_not_repeated(stage):
+    stage.direct({"2": "exit 1"})
+    first, second, third = (settle(stage, tolerance) for tolerance in (0.02, 0.002, 0.002))
+    assert (second.ok, second.folder, third.folder, third.simulated_seconds) == (True, first.folder, first.folder, 107)
+    assert len(stage.calls()) == 2
+
+
+def with_processors(count):
+    def change(study):
+        telemac = study.case.telemac.model_copy(update={"n_processors": count})
+        return replace(study, case=study.case.model_copy(update={"solver": "telemac", "telemac": telemac}))
+
+    return change
+
+
+def test_another_number_of_processors_is_recorded_per_run_with_one_warning(stage):
+    first, second = Job(stage, with_processors(1)), Job(stage, with_processors(4))
+    first.run(0.25, 0.5)
+    assert [run.processors for run in second.run(0.25, 0.5, 0.75)] == [1, 1, 4]
+    assert not first.has_said("processors")
+    assert len([line for line in second.said if "millimetres" in line]) == 1
+
+
+@pytest.mark.parametrize(("value", "outside", "ok"), [(np.nan, "", False), (np.inf, "", False), (np.nan, "out", True)])
+def test_a_value_that_is_not_finite_inside_the_model_fails_the_run(stage, value, outside, ok):
+    class Spoiling(Settling):
+        def locate(self, points):
+            return np.array(["", "", outside, ""])
+
+        def sample(self, folder, trial):
+            sample = self._adapter.sample(folder, trial)
+            sample.values[2] = value
+            return sample
+
+    (run,) = Job(stage, lambda study: replace(with_processors(1)(study), solver=Spoiling(study.solver))).run(0.25)
+    assert (run.ok, run.reason) == (ok, "" if ok else "WATER DEPTH is not finite at the point 3")

@@ -1,0 +1,121 @@
+"""Whole jobs on a real Slurm."""
+
+import os
+import subprocess
+
+import pytest
+
+from axqua.case.schema import Slurm as Settings
+from axqua.errors import InputError, NotInstalledError
+from axqua.jobs.attempt import Attempt
+from axqua.jobs.slurm import Slurm
+from axqua.launch import Launch
+from tests.jobs.stage import ended, is_alive, need_slurm, until
+
+
+@pytest.fixture
+def cluster(stage):
+    need_slurm()
+    stage.set(execution={"backend": "slurm", "parallel_runs": 4})
+    return stage
+
+
+def slurm_jobs(stage, states="all"):
+    """Id, state, partition, account, time limit, memory and comment of each Slurm job of this stage."""
+    command = ["squeue", "-h", f"--states={states}", "-o%Z|%i|%T|%P|%a|%l|%m|%k"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    return [line.split("|")[1:] for line in lines if line.startswith(str(stage.root))]
+
+
+def test_a_calibration_completes_with_its_settings_and_one_failed_job(cluster):
+    slurm = {"partition": "rivers", "account": "rhine", "time": "2:00:00", "memory": "100M"}
+    cluster.set(execution={"slurm": slurm | {"options": ["--comment 'two words'"]}})
+    cluster.set(calibration={"init_runs": 5, "max_runs": 6})
+    cluster.direct({"2": "exit 1"})
+    assert "the solution diverged" in cluster.calibrate()
+    assert sorted(run["state"] for run in cluster.runs()) == ["failed"] + ["ok"] * 5
+    assert [job[2:] for job in slurm_jobs(cluster)] == [["rivers", "rhine", "2:00:00", "100M", "two words"]] * 6
+
+
+def test_a_job_cancelled_while_pending_is_submitted_again_and_cancel_leaves_none(cluster):
+    cluster.set(execution={"parallel_runs": 1, "slurm": {"options": "--hold"}})
+    follower = cluster.start("submit", "--kind", "calibration")
+    (first,) = until(lambda: slurm_jobs(cluster, "PENDING"))
+    until(lambda: "PENDING (JobHeld" in cluster.jobs()[0].log.read_text())
+    subprocess.run(["scancel", first[0]], check=True)
+    until(lambda: [job for job in slurm_jobs(cluster, "PENDING") if job[0] != first[0]])
+    cluster.axqua("cancel")
+    assert f"Slurm job {first[0]} is CANCELLED" in ended(follower, 130)
+    assert [job[1] for job in slurm_jobs(cluster)] == ["CANCELLED"] * 2
+    assert not cluster.calls()
+
+
+def test_a_new_worker_picks_up_the_slurm_jobs_of_a_dead_one(cluster):
+    cluster.direct({"all": "hang"})
+    follower = cluster.start("submit", "--kind", "calibration")
+    cluster.call(4)
+    cluster.kill_worker()
+    ended(follower, 1)
+    follower = cluster.start("submit", "--kind", "calibration")
+    until(lambda: cluster.jobs()[-1].log.read_text().count("is awaited") == 4)
+    cluster.release()
+    ended(follower)
+    assert len(slurm_jobs(cluster)) == len(cluster.calls()) == len(cluster.runs()) == 4
+
+
+def test_run_timeout_cancels_the_slurm_job(cluster):
+    cluster.set(execution={"run_timeout": 5})
+    cluster.direct({"1": "hang"})
+    assert "run_timeout" in cluster.calibrate()
+    assert not is_alive(cluster.call(1)["pid"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [({"partition": "lakes"}, "invalid partition"), ({"options": "--array=1-3"}, "cannot follow")],
+)
+def test_settings_that_cannot_work_are_refused_before_any_run(cluster, settings, words):
+    with pytest.raises(InputError, match=words):
+        Slurm(Settings(**settings)).require()
+
+
+def test_a_missing_scheduler_gives_exit_4(stage, tmp_path):
+    stage.set(execution={"backend": "slurm"})
+    assert "sbatch" in stage.calibrate(expect=4, PATH=str(tmp_path))
+    assert not stage.jobs()
+
+
+def mock_squeue(folder, monkeypatch, script):
+    (folder / "squeue").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "squeue").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
+@pytest.fixture
+def attempt(tmp_path):
+    attempt = Attempt(tmp_path / "attempt-1")
+    attempt.folder.mkdir()
+    attempt.announce("slurm", {})
+    return attempt
+
+
+def test_a_silent_controller_does_not_make_a_run_lost(attempt, tmp_path, monkeypatch):
+    mock_squeue(tmp_path, monkeypatch, "echo 'Unable to contact slurm controller' >&2; exit 1")
+    assert Slurm().status(attempt).phase == "waiting"
+    with pytest.raises(NotInstalledError, match="scancel --name"):
+        Slurm().stop(attempt)
+
+
+@pytest.mark.parametrize(
+    ("state", "phase"),
+    [("TIMEOUT", "over_limit"), ("OUT_OF_MEMORY", "over_limit"), ("NODE_FAIL", "lost"), ("SUSPENDED", "waiting")],
+)
+def test_slurms_own_limits_are_told_from_a_kill(attempt, tmp_path, monkeypatch, state, phase):
+    mock_squeue(tmp_path, monkeypatch, f"echo '{attempt.token}|7|{state}|None'")
+    assert Slurm().status(attempt).phase == phase
+
+
+def test_a_run_asks_for_its_processors(cluster, attempt):
+    Slurm().start(attempt, Launch(("sh", "-c", "echo $SLURM_NTASKS"), processors=3))
+    until(lambda: attempt.exit_code() == 0)
+    assert attempt.last_words() == "3"
