@@ -1,0 +1,1 @@
+"""TELEMAC-2D, alone or with GAIA."""

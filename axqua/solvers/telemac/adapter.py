@@ -1,0 +1,211 @@
+"""TELEMAC-2D behind the solver protocol."""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from axqua.case.schema import Case, Parameter
+from axqua.errors import InputError, NotInstalledError
+from axqua.launch import LOG, Launch
+from axqua.quantities import BED_CHANGE
+from axqua.situations import Points, Situation
+from axqua.solvers.protocol import Model, Outcome, RunFailedError, Sample, StaleRunError, Trial, Zone
+from axqua.solvers.telemac import listing, refusals
+from axqua.solvers.telemac.built import GAIA, BuiltModel
+from axqua.solvers.telemac.dictionary import Keyword
+from axqua.solvers.telemac.fields import sample_frame
+from axqua.solvers.telemac.forcing import FLOWS, LEVELS
+from axqua.solvers.telemac.friction import COEFFICIENT
+from axqua.solvers.telemac.installation import MAIN, Installation, find_installation
+from axqua.solvers.telemac.mesh import Stencil
+from axqua.solvers.telemac.parameters import sort_values
+from axqua.solvers.telemac.plan import RESULTS, Plan, Report
+from axqua.solvers.telemac.proof import prove
+from axqua.solvers.telemac.selafin import FRICTION, Selafin
+from axqua.solvers.telemac.staging import stage
+from axqua.solvers.telemac.variant import Variant
+from axqua.store.files import file_digest
+
+_ENDINGS = {
+    "restless": "The flow keeps wavering and does not get calmer. Its last state is used.",
+    "limit": "The run had not settled at the limit of its length. State a longer `duration`, or lengthen the model.",
+}
+
+
+class Telemac:
+    def __init__(self, case: Case) -> None:
+        _refuse_trial_values(case)
+        self._case, self._built = case, BuiltModel(case)
+        self._stencils: dict[bytes, Stencil] = {}
+
+    @cached_property
+    def model(self) -> Model:
+        built = self._built
+        nodes = np.column_stack([built.mesh.x, built.mesh.y])
+        return Model(
+            label="TELEMAC-2D" + " with GAIA" * (GAIA in built.steerings),
+            zones=self._zones(),
+            inflows=built.forcing.inflows,
+            outline=[nodes[np.append(ring, ring[0])] for ring in built.rings],
+            nodes=nodes,
+            notes=tuple(self._notes()),
+        )
+
+    def _zones(self) -> dict[str, Zone]:
+        friction = self._built.friction
+        zones = {f"zone{number}": zone for number, zone in friction.zones.items()}
+        return zones | ({COEFFICIENT: friction.uniform} if friction.uniform and not zones else {})
+
+    def _notes(self) -> list[str]:
+        built, notes = self._built, []
+        if built.steady_from is None:
+            notes.append(f"The model is unsteady: each run is compared at its end, after {built.clock.duration:g} s.")
+        if built.previous and FRICTION in built.previous.names:
+            notes.append(f"The friction in {built.previous.path.name} is left out of runs that calibrate friction.")
+        if built.polygon_ids is not None:
+            notes.append("Nodes outside the calibrated polygons keep the friction of the built model.")
+        return notes
+
+    def inputs(self) -> dict[str, str]:
+        try:
+            digests = {name: _digest(path, *_version(path)) for name, path in self._built.files().items()}
+        except OSError as error:
+            raise InputError(f"The model's file {error.filename} cannot be read: {error.strerror}.") from None
+        if (ids := self._built.polygon_ids) is not None:
+            digests["roughness zones"] = hashlib.sha256(ids.astype("<i8").tobytes()).hexdigest()
+        return digests
+
+    def _stencil(self, points: Points) -> Stencil:
+        x, y = np.ascontiguousarray(points.x, float), np.ascontiguousarray(points.y, float)
+        if (key := hashlib.sha1(x.tobytes() + y.tobytes()).digest()) not in self._stencils:
+            self._stencils[key] = self._built.mesh.stencil(x, y)
+        return self._stencils[key]
+
+    def locate(self, points: Points) -> np.ndarray:
+        return np.array(["outside the model", ""], object)[self._stencil(points).inside.astype(int)]
+
+    @cached_property
+    def _installation(self) -> Installation | None:
+        try:
+            return find_installation(self._case.telemac.pysource)
+        except NotInstalledError:
+            return None
+
+    def _dictionary(self, module: str) -> Mapping[str, Keyword]:
+        return self._installation.dictionary(module) if self._installation else {}
+
+    def refusals(
+        self, parameters: Sequence[Parameter], quantities: Sequence[str], situations: Sequence[Situation]
+    ) -> list[str]:
+        return [
+            *refusals.of_model(self._built, self._dictionary, self._case.telemac.n_processors),
+            *refusals.of_parameters(self._built, self._dictionary, parameters, situations),
+            *refusals.of_quantities(self._built, quantities),
+            *refusals.of_situations(self._built, parameters, situations),
+        ]
+
+    def require(self) -> None:
+        installation = find_installation(self._case.telemac.pysource)
+        if self._case.telemac.n_processors > 1 or not installation.executable:
+            installation.require_mpirun()
+
+    def _variant(self, trial: Trial) -> Variant:
+        return Variant(self._built, sort_values(self._built, trial.parameters, self._dictionary), trial)
+
+    def prepare(self, folder: Path, trial: Trial) -> Launch:
+        stage(folder, self._case, self._variant(trial), self._stencil(trial.points))
+        # The driver sources the set-up script itself, on the machine that runs it. So no variable is stored.
+        command = (sys.executable, "-P", "-m", "axqua.solvers.telemac.driver")
+        return Launch(command, processors=self._case.telemac.n_processors)
+
+    def collect(self, folder: Path, trial: Trial, exit_code: int) -> Outcome:
+        log = (folder / LOG).read_text("utf-8", "replace") if (folder / LOG).is_file() else ""
+        try:
+            report = Report.load(folder)
+        except (OSError, ValueError):
+            report = Report()
+        if exit_code or report.end_time is None:
+            reason = report.failure or f"the run ended early, with exit code {exit_code}: {listing.cause(log)}"
+            raise RunFailedError(reason, report.simulated_seconds + listing.seconds_reached(log))
+        variant, balances = self._variant(trial), listing.balances(log)
+        try:
+            notes = prove(variant, self._last_frame(folder, MAIN), log, balances)
+        except (RunFailedError, StaleRunError) as error:
+            raise RunFailedError(str(error), report.simulated_seconds) from None
+        plan, imbalance = Plan.load(folder), listing.flux_imbalance(balances)
+        if (asked := trial.situation.duration) and not trial.smoke and not np.isclose(asked, plan.seconds):
+            notes.append(f"The duration of {asked:g} s became {plan.seconds:g} s, a whole number of time steps.")
+        return Outcome(
+            simulated_seconds=report.simulated_seconds,
+            flux_imbalance=imbalance,
+            steady=None if imbalance is None else imbalance <= self._case.hydrodynamics.flux_tolerance,
+            remaining={} if report.ending == "restless" else report.remaining,
+            notes=(*notes, *([_ENDINGS[report.ending]] if report.ending in _ENDINGS else [])),
+            details=self._details(variant, plan),
+        )
+
+    def _details(self, variant: Variant, plan: Plan) -> dict[str, Any]:
+        forcing, zones = variant.forcing, self._built.friction.zones
+        return {
+            "cas": plan.steering[MAIN],
+            "results": RESULTS[MAIN],
+            "flowrate": sum(forcing.inflows.values()),
+            "prescribed_flowrates": forcing.listed(FLOWS),
+            "prescribed_elevations": forcing.listed(LEVELS),
+            "friction": {str(number): variant.values.zones.get(number, zone.value) for number, zone in zones.items()},
+        }
+
+    def _last_frame(self, folder: Path, module: str) -> Selafin:
+        try:
+            result = Selafin(folder / RESULTS[module])
+        except InputError as error:
+            raise StaleRunError(str(error)) from None
+        if not result.frames or result.nodes != self._built.geometry.nodes:
+            raise StaleRunError(f"{result.path} holds no whole frame of this mesh")
+        return result
+
+    def sample(self, folder: Path, trial: Trial) -> Sample:
+        flow = self._last_frame(folder, MAIN)
+
+        def read(name: str) -> np.ndarray:
+            result = self._last_frame(folder, GAIA) if name == BED_CHANGE else flow
+            if name not in result.names:
+                raise StaleRunError(f"{result.path} does not hold {name}")
+            return result.read(name)
+
+        wet_depth = self._case.hydrodynamics.wet_depth
+        return Sample(*sample_frame(read, self._stencil(trial.points), trial.quantities, wet_depth))
+
+    def export(self, folder: Path, parameters: Mapping[str, float]) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        nowhere = Points(*(np.empty(0) for _ in range(5)))
+        self._variant(Trial(parameters, Situation(), nowhere, ())).write(folder, {})
+
+
+def _version(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+@functools.lru_cache(maxsize=256)
+def _large_digest(path: Path, *_version: int) -> str:
+    return file_digest(path)
+
+
+def _digest(path: Path, size: int, *version: int) -> str:
+    """A small file is read each time, since two quick edits can share a time stamp."""
+    return _large_digest(path, size, *version) if size > 1 << 22 else file_digest(path)
+
+
+def _refuse_trial_values(case: Case) -> None:
+    if (kept := case.results / "case-as-built").is_dir():
+        raise InputError(
+            f"{kept} shows that a calibration by aXqua 1.1 is running or was killed, so {case.steering_file.parent} "
+            "may hold trial values. Copy that folder's files back over the model's, then delete the folder."
+        )

@@ -1,0 +1,140 @@
+"""The built model: the user's files, read without TELEMAC and never written."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from axqua.case.schema import Case
+from axqua.errors import InputError
+from axqua.solvers.telemac.boundaries import read_boundaries
+from axqua.solvers.telemac.clock import Clock
+from axqua.solvers.telemac.forcing import Forcing
+from axqua.solvers.telemac.fortran import Fortran, source_files
+from axqua.solvers.telemac.friction import read_friction
+from axqua.solvers.telemac.installation import MAIN
+from axqua.solvers.telemac.keywords import names_input
+from axqua.solvers.telemac.mesh import Mesh
+from axqua.solvers.telemac.selafin import BOTTOM, Selafin
+from axqua.solvers.telemac.series import read_series
+from axqua.solvers.telemac.steering import Steering
+from axqua.solvers.telemac.texts import read_text
+
+GAIA = "gaia"
+PREVIOUS = "PREVIOUS COMPUTATION FILE"
+_COUPLED = (GAIA, "tomawac", "waqtel", "khione")
+_CHANGE_OVER_TIME = ("RAIN OR EVAPORATION", "AIR PRESSURE", "DENSITY EFFECTS", "NESTOR")
+_LONGEST_RAMP = 0.75  # of the built run
+
+
+class BuiltModel:
+    def __init__(self, case: Case) -> None:
+        self.steerings = _read_steerings(case)
+        self.steering = self.steerings[MAIN]
+        self.inputs = _inputs(self.steerings)
+        self.geometry = Selafin(self._required("GEOMETRY FILE"))
+        self.mesh = Mesh(self.geometry.grid())
+        self.rings, self.boundaries = read_boundaries(self._required("BOUNDARY CONDITIONS FILE"), self.mesh)
+        self.previous, self.previous_frame = self._previous()
+        self.clock = Clock.of(self.steering)
+        self.forcing = self._forcing()
+        self.fortran = Fortran.read([path for (_, keyword), path in self.inputs.items() if keyword == "FORTRAN FILE"])
+        self.polygon_ids = None
+        if case.geodata.roughness_zones and not self.steering.flag("FRICTION DATA"):
+            from axqua.solvers.telemac.polygons import zones_of_nodes
+
+            self.polygon_ids = zones_of_nodes(case.geodata.roughness_zones, case.project.crs_epsg, self.mesh)
+        self.friction = read_friction(self.steering, self.geometry, self.polygon_ids)
+
+    def _required(self, keyword: str) -> Path:
+        if not (path := self.steering.file(keyword)):
+            raise InputError(f"{self.steering.path} has no {keyword}. Is it a TELEMAC-2D steering file?")
+        return path
+
+    def _previous(self) -> tuple[Selafin | None, int]:
+        switched_off = self.steering.entry("COMPUTATION CONTINUED") and not self.steering.flag("COMPUTATION CONTINUED")
+        if switched_off or not (path := self.steering.file(PREVIOUS)):
+            return None, -1
+        previous, frame = Selafin(path), int(self.steering.number("RECORD NUMBER FOR RESTART", -1))
+        if previous.nodes != self.geometry.nodes:
+            raise InputError(f"{path} has {previous.nodes} nodes and the geometry {self.geometry.nodes}: another mesh.")
+        if not -1 <= frame < previous.frames or not previous.frames:
+            raise InputError(f"{path} has {previous.frames} frames, too few for the restart in {self.steering.path}.")
+        return previous, frame
+
+    def _forcing(self) -> Forcing:
+        start = self.steering.number("INITIAL TIME", 0)
+        if self.previous:
+            start = 0 if self.steering.flag("INITIAL TIME SET TO ZERO") else self.previous.time(self.previous_frame)
+        path = self.steering.file("LIQUID BOUNDARIES FILE")
+        series = read_series(path, self.steering) if path else None
+        forcing = Forcing(self.steering, self.boundaries, series, start, start + self.clock.duration)
+        forcing.levels(start)  # refuses a list that is too short
+        return forcing
+
+    def files(self) -> dict[str, Path]:
+        """Every file that defines the model, under a name that does not depend on where it lies."""
+        files = {"steering file": self.steering.path}
+        for (module, keyword), path in self.inputs.items():
+            name = keyword.lower() if module == MAIN else f"{module} {keyword.lower()}"
+            files |= {f"{name} {file.name}": file for file in source_files(path)} if path.is_dir() else {name: path}
+        return files
+
+    @property
+    def outflow_beds(self) -> list[float]:
+        """The lowest bed of each outflow, where the geometry alone gives it."""
+        if BOTTOM not in self.geometry.names or not self.geometry.frames or self.fortran.sources:
+            return []
+        bottom = self.geometry.read(BOTTOM, 0)
+        return [float(bottom[boundary.nodes].min()) for boundary in self.forcing.outflows]
+
+    @cached_property
+    def steady_from(self) -> float | None:
+        """The time from which nothing changes that drives the flow; None if the model is unsteady."""
+        steering, forcing = self.steering, self.forcing
+        is_driven = any(forcing.inflows.values()) or steering.entry("WATER DISCHARGE OF SOURCES")
+        if (
+            len(self.steerings) > 1
+            or not (is_driven and len(self.boundaries) > len(forcing.inflows))
+            or any(steering.flag(keyword) for keyword in _CHANGE_OVER_TIME)
+            or any(steering.file(keyword) for keyword in ("SOURCES FILE", "BREACHES DATA FILE"))
+            or any(steering.numbers("OPTION FOR TIDAL BOUNDARY CONDITIONS"))
+            or steering.number("OPTION FOR WIND", 1) > 1
+            or self.fortran.varies_boundaries
+        ):
+            return None
+        time = forcing.series.constant_from(forcing.start, forcing.end) if forcing.series else forcing.start
+        return time if time is not None and time <= forcing.start + _LONGEST_RAMP * self.clock.duration else None
+
+
+def _read_steerings(case: Case) -> dict[str, Steering]:
+    path = case.steering_file
+    if not path.is_file():
+        raise InputError(f"The steering file {path} does not exist. Set telemac.steering_file in {case.file.name}.")
+    steerings = {MAIN: Steering(read_text(path), path)}
+    for module in _COUPLED:
+        if module in steerings[MAIN].string("COUPLING WITH").lower():
+            file = steerings[MAIN].file(f"{module.upper()} STEERING FILE")
+            if not file or not file.is_file():
+                raise InputError(
+                    f"{path}: the coupling needs a {module.upper()} STEERING FILE, found {file or 'none'}."
+                )
+            # The launcher looks for the files of every module beside the main steering file.
+            steerings[module] = Steering(read_text(file), file, path.parent)
+    return steerings
+
+
+def _inputs(steerings: Mapping[str, Steering]) -> dict[tuple[str, str], Path]:
+    """The files that are read, by module and keyword."""
+    inputs = {}
+    for module, steering in steerings.items():
+        for keyword, path in steering.files().items():
+            is_idle = keyword.endswith(" STEERING FILE") and keyword.split()[0].lower() in set(_COUPLED) - set(
+                steerings
+            )
+            if names_input(keyword) and not is_idle:
+                if not path.exists():
+                    raise InputError(
+                        f"{steering.path}: {steering.spelled(keyword)} names {path}, which does not exist."
+                    )
+                inputs[module, keyword] = path
+    return inputs

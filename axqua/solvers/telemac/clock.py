@@ -1,0 +1,46 @@
+"""How long a model runs, and the keywords that make it run for another time."""
+
+from dataclasses import dataclass
+
+from axqua.errors import InputError
+from axqua.solvers.telemac.steering import Steering, Value
+
+
+@dataclass(frozen=True)
+class Clock:
+    step: float  # s; with a variable step its upper limit
+    is_variable: bool
+    duration: float  # s, as built
+
+    @classmethod
+    def of(cls, steering: Steering) -> "Clock":
+        step, duration = steering.number("TIME STEP", 1), steering.number("DURATION", 0)
+        steps = steering.number("NUMBER OF TIME STEPS", 1)
+        if not (0 < step < float("inf") and max(steps, duration) > 0):
+            raise InputError(f"{steering.path}: TIME STEP and the length of the run must be above 0.")
+        if steering.flag("VARIABLE TIME-STEP"):
+            return cls(step, True, duration or steps * step)
+        return cls(step, False, max(steps, int(duration / step + 0.5)) * step)
+
+    def steps(self, seconds: float) -> int:
+        return max(1, round(seconds / self.step))
+
+    def seconds(self, wanted: float) -> float:
+        """The time that comes nearest to `wanted` in whole steps."""
+        return wanted if self.is_variable else self.steps(wanted) * self.step
+
+    def keywords(self, seconds: float, frame_period: int, listing_period: int) -> dict[str, Value]:
+        """For a run of `seconds`. With a fixed step its last frame is only written if the period divides the steps."""
+        return {
+            "NUMBER OF TIME STEPS": self.steps(seconds),
+            "DURATION": float(seconds) if self.is_variable else None,
+            "GRAPHIC PRINTOUT PERIOD": frame_period,
+            "LISTING PRINTOUT PERIOD": max(1, listing_period),
+            "LISTING FOR PRINTOUT PERIOD": None,
+            "NUMBER OF FIRST TIME STEP FOR GRAPHIC PRINTOUTS": None,
+            "NUMBER OF FIRST TIME STEP FOR LISTING PRINTOUTS": None,
+        }
+
+    def keywords_for_last_frame(self, seconds: float) -> dict[str, Value]:
+        steps = self.steps(seconds)
+        return self.keywords(seconds, 10**8 if self.is_variable else steps, steps // 100)

@@ -1,0 +1,67 @@
+"""Finding TELEMAC."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from axqua.errors import NotInstalledError
+from axqua.solvers.environment import sourced
+from axqua.solvers.telemac.dictionary import Keyword, read_dictionary
+
+MAIN = "telemac2d"
+
+
+@dataclass(frozen=True)
+class Installation:
+    environment: Mapping[str, str]
+    launcher: Path
+    root: Path
+
+    def dictionary_file(self, module: str) -> Path:
+        return self.root / "sources" / module / f"{module}.dico"
+
+    def dictionary(self, module: str) -> Mapping[str, Keyword]:
+        """Empty if the installation has none."""
+        file = self.dictionary_file(module)
+        return read_dictionary(file) if file.is_file() else {}
+
+    @property
+    def executable(self) -> Path | None:
+        """The solver itself. None also where the launcher is a site's own wrapper, which must not be passed over."""
+        builds = self.root / "builds"
+        found = list(builds.glob(f"{self.environment.get('USETELCFG') or '*'}/bin/{MAIN}"))
+        is_stock = self.launcher.resolve().is_relative_to(self.root.resolve()) and self.dictionary_file(MAIN).is_file()
+        return found[0] if len(found) == 1 and is_stock else None
+
+    def require_mpirun(self) -> None:
+        """The launcher starts every run through mpirun, even a serial one."""
+        allowed = all(self.environment.get(f"OMPI_ALLOW_RUN_AS_ROOT{suffix}") == "1" for suffix in ("", "_CONFIRM"))
+        mpirun = shutil.which("mpirun", path=self.environment.get("PATH"))
+        if os.geteuid() != 0 or allowed or not mpirun:
+            return
+        configuration = Path(self.environment.get("SYSTELCFG", ""))
+        if configuration.is_file() and b"--allow-run-as-root" in configuration.read_bytes():
+            return
+        if b"Open" in subprocess.run([mpirun, "--version"], env=self.environment, capture_output=True).stdout:
+            raise NotInstalledError(
+                "These runs start through Open MPI's mpirun, which refuses to run as root. Use an ordinary user. "
+                "In a container that has none, set Open MPI's switch yourself: "
+                "OMPI_ALLOW_RUN_AS_ROOT=1 and OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1."
+            )
+
+
+def find_installation(pysource: Path | None) -> Installation:
+    environment = {**os.environ, **sourced(pysource)}
+    home = environment.get("HOMETEL")
+    folders = [environment.get("PATH", ""), *([f"{home}/scripts/python3"] if home else [])]
+    if not (found := shutil.which(f"{MAIN}.py", path=os.pathsep.join(folders))):
+        where = f"after sourcing {pysource}" if pysource else "in this environment"
+        raise NotInstalledError(
+            f"TELEMAC was not found: {MAIN}.py is not on PATH {where}. "
+            "Activate TELEMAC before you start axqua, or set telemac.pysource to its set-up script."
+        )
+    launcher = Path(found).absolute()
+    return Installation(environment, launcher, Path(home) if home else launcher.resolve().parent.parent.parent)

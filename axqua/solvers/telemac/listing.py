@@ -1,0 +1,103 @@
+"""What TELEMAC prints: fluxes, the keywords as it read them, and why it stopped."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+GOOD_END = "CORRECT END OF RUN"
+NEW_START = "axqua: starting from"  # what stands above this line in a log was given up
+NEW_LEG = "axqua: running for"
+_LINE = re.compile(
+    r"^ *ITERATION +(?P<step>[\d*]+) +TIME:(?:.*\()? *(?P<time>\S+) S\)? *$"
+    r"|^ *VOLUME IN THE DOMAIN *: *(?P<volume>\S+)"
+    r"|^ *FLUX BOUNDARY +\d+ *: *(?P<flux>\S+)"
+    r"|^ *VOLUME ADDED BY SOURCE TERM *: *(?P<added>\S+)",
+    re.M,
+)
+_ECHO = re.compile(r"^ (\S.*?) *\n MOT(?:REA|INT)\(.*\)= *(\S+)", re.M)
+_NO_CAUSE = re.compile(r"^[\W_]*$|^axqua:|^Note: The following floating|^STOP \d|^RETURNING EXIT CODE")
+
+
+@dataclass(frozen=True)
+class Balance:
+    time: float
+    volume: float
+    fluxes: tuple[float, ...]  # m3/s by boundary, entering above 0
+    sources: float = 0.0  # m3/s
+
+    @property
+    def inflow(self) -> float:
+        return sum(flow for flow in (*self.fluxes, self.sources) if flow > 0)
+
+    @property
+    def excess(self) -> float:
+        """Inflow minus outflow, as a share of the inflow."""
+        return (sum(self.fluxes) + self.sources) / self.inflow
+
+
+def _number(text: str) -> float:
+    try:
+        return float(re.sub(r"(?<=\d)(?=[-+]\d{3}$)", "E", text))  # Fortran drops the E of a long exponent
+    except ValueError:
+        return float("nan")
+
+
+def balances(listing: str) -> list[Balance]:
+    """The volume balances since the last start, through all legs."""
+    found: list[Balance] = []
+    time, began, first = 0.0, 0.0, 0
+    for line in _LINE.finditer(listing.rpartition(NEW_START)[2]):
+        if line["step"]:
+            time = _number(line["time"])
+            began, first = (time, len(found)) if line["step"] == "0" else (began, first)
+        elif line["volume"]:
+            found.append(Balance(time, _number(line["volume"]), ()))
+        elif line["flux"] and found:
+            found[-1] = replace(found[-1], fluxes=(*found[-1].fluxes, _number(line["flux"])))
+        elif line["added"] and time > began:
+            found[first:] = [replace(one, sources=_number(line["added"]) / (time - began)) for one in found[first:]]
+    return [balance for balance in found if balance.fluxes]
+
+
+def last_tenth(found: list[Balance]) -> list[Balance]:
+    since = found[-1].time - (found[-1].time - found[0].time) / 10
+    return [balance for balance in found if balance.time >= since]
+
+
+def flux_imbalance(found: list[Balance]) -> float | None:
+    """|in - out| / in at the end, or that of the mean flows over the last tenth where they oscillate."""
+    if not found or not found[-1].inflow > 0:
+        return None
+    excess = np.array([balance.excess for balance in last_tenth(found) if balance.inflow > 0])
+    changes = np.diff(excess)
+    oscillates = np.abs(changes).sum() > 2 * abs(changes.sum())
+    return abs(float(excess.mean() if oscillates else excess[-1]))
+
+
+def seconds_reached(listing: str) -> float:
+    """How far the last leg got, unless the driver has counted it already."""
+    leg = listing.rpartition(NEW_LEG)[2]
+    steps = [line for line in _LINE.finditer(leg) if line["step"]] if "\naxqua:" not in leg else []
+    return float(np.nan_to_num(_number(steps[-1]["time"]) - _number(steps[0]["time"]))) if steps else 0.0
+
+
+def echoed(listing: str) -> dict[str, list[float]]:
+    """The numbers that TELEMAC read for each keyword, where the steering file asked for them with &ETA."""
+    values: dict[str, list[float]] = {}
+    for keyword, number in _ECHO.findall(listing):
+        values.setdefault(keyword, []).append(_number(number))
+    return values
+
+
+def cause(listing: str) -> str:
+    """The solver's own words on why it stopped."""
+    if limit := re.search(r"(?:UPPER|LOWER) LIMIT ON (\w) REACHED AT POINT +(\d*)[\s\S]*? IS +(\S+)", listing):
+        return f"it diverged: {limit[1]} reached {_number(limit[3]):.3g} at node {limit[2] or '?'}"
+    if compiler := re.search(r"^(\S+:\d+):\d+:\n[\s\S]*?^(?:Fatal )?Error: (.*)", listing, re.M):
+        return f"the user Fortran does not compile: {compiler[1].rpartition('/')[2]}: {compiler[2]}"
+    if crash := re.search(r"^(?:Fortran runtime error|Program received signal).*", listing, re.M):
+        return crash[0]
+    before = listing.partition("PLANTE:")[0]
+    lines = [" ".join(line.split()) for line in before[-4000:].splitlines()]
+    return " | ".join([line for line in lines if not _NO_CAUSE.search(line)][-4:])[-400:] or "it printed nothing"

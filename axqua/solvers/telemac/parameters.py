@@ -1,0 +1,164 @@
+"""What a parameter's name stands for in the model, or why its values would not reach the solver."""
+
+import difflib
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from axqua.errors import InputError
+from axqua.situations import DISCHARGE_FACTOR
+from axqua.solvers.telemac.built import GAIA, BuiltModel
+from axqua.solvers.telemac.dictionary import Keyword
+from axqua.solvers.telemac.forcing import FLOWS, LEVELS
+from axqua.solvers.telemac.friction import COEFFICIENT
+from axqua.solvers.telemac.installation import MAIN
+from axqua.solvers.telemac.keywords import ENGLISH
+from axqua.solvers.telemac.steering import Steering, to_number
+
+Dictionaries = Callable[[str], Mapping[str, Keyword]]  # by module; empty without TELEMAC
+_OF_THE_RUN = re.compile(
+    r"TIME STEP|^DURATION$|PRINTOUT|PARALLEL|^INITIAL TIME$|^RECORD NUMBER|^STOP CRITERIA|^LIMIT VAL"
+)
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One number of a steering keyword."""
+
+    module: str
+    keyword: str  # as `Steering` takes it
+    index: int
+    others: tuple[float, ...]  # the whole list as built
+    is_integer: bool
+
+
+@dataclass
+class Values:
+    """A trial's parameters, sorted by where they go."""
+
+    zones: dict[int, float] = field(default_factory=dict)
+    fortran: dict[str, float] = field(default_factory=dict)
+    keywords: dict[Slot, float] = field(default_factory=dict)
+
+    @property
+    def coefficient(self) -> float | None:
+        return next((value for slot, value in self.keywords.items() if slot.keyword == COEFFICIENT), None)
+
+    @property
+    def set_friction(self) -> bool:
+        return bool(self.zones) or self.coefficient is not None
+
+    def lists(self, module: str) -> dict[str, list[float]]:
+        lists: dict[str, list[float]] = {}
+        for slot, value in self.keywords.items():
+            if slot.module == module:
+                numbers = lists.setdefault(slot.keyword, [int(n) if slot.is_integer else n for n in slot.others])
+                numbers[slot.index] = value
+        return lists
+
+
+def sort_values(model: BuiltModel, parameters: Mapping[str, float], dictionaries: Dictionaries) -> Values:
+    """Raises `InputError` for a parameter that the model would not feel."""
+    values = Values()
+    for name, value in parameters.items():
+        if zone := re.fullmatch(r"zone(\d+)", name):
+            values.zones[_zone(model, int(zone[1]))] = float(value)
+        elif name.lower().startswith("f."):
+            model.fortran.assignment(name[2:])
+            values.fortran[name[2:]] = float(value)
+        elif name != DISCHARGE_FACTOR:
+            if (slot := _slot(model, name, dictionaries)) in values.keywords:
+                raise InputError(f"{name} and another parameter both set the same value. Keep one.")
+            values.keywords[slot] = round(value) if slot.is_integer else float(value)
+    gaia = model.steerings.get(GAIA)
+    if values.set_friction and gaia and gaia.flag("COMPUTE BED ROUGHNESS AT SEDIMENT SCALE"):
+        raise InputError(f"Friction cannot be calibrated: {gaia.path} has GAIA compute the bed's roughness.")
+    return values
+
+
+def _zone(model: BuiltModel, zone: int) -> int:
+    friction = model.friction
+    if zone in friction.zones:
+        return zone
+    if friction.zones:
+        there = ", ".join(f"zone{number}" for number in friction.zones)
+        raise InputError(f"zone{zone}: no mesh node carries such a friction zone. The model has {there}.")
+    if friction.ids is not None:
+        raise InputError(f"zone{zone}: {model.steering.path} sets no friction law, so a roughness would be ignored.")
+    raise InputError(
+        f"zone{zone}: {model.steering.path} uses no friction table (FRICTION DATA = YES), so it has no zones. "
+        f"Draw them as polygons and set geodata.roughness_zones, or calibrate {COEFFICIENT}."
+    )
+
+
+def _slot(model: BuiltModel, name: str, dictionaries: Dictionaries) -> Slot:
+    module = GAIA if name.lower().startswith(GAIA) else MAIN
+    if module not in model.steerings:
+        raise InputError(f"{name}: {model.steering.path} has no COUPLING WITH = 'GAIA'.")
+    steering, dictionary = model.steerings[module], dictionaries(module)
+    keyword, position = " ".join(name[len(GAIA) * (module == GAIA) :].upper().split()), None
+    if keyword not in dictionary and (indexed := re.fullmatch(r"(.*) (\d+)", keyword)):
+        keyword, position = indexed[1], int(indexed[2])
+    known = dictionary.get(keyword)
+    if dictionary and not known:
+        raise InputError(_unknown(name, keyword, module, dictionaries))
+    english = known.english if known else ENGLISH.get(keyword, keyword)
+    if known and (known.kind not in ("REAL", "INTEGER") or (known.kind == "INTEGER" and known.has_choices)):
+        raise InputError(f"{name} chooses between options. Only a keyword that holds a magnitude can be calibrated.")
+    if _OF_THE_RUN.search(english):
+        raise InputError(f"{name} steers the computation and not the river, so it cannot be calibrated.")
+    if known:
+        keyword = ENGLISH.get(known.french, known.french) if steering.french else known.english
+    others = _built_list(name, steering, ENGLISH.get(keyword, keyword), known, position)
+    _refuse_override(model, name, english if module == MAIN else "", position or 1)
+    return Slot(
+        module, ENGLISH.get(keyword, keyword), (position or 1) - 1, others, bool(known and known.kind == "INTEGER")
+    )
+
+
+def _unknown(name: str, keyword: str, module: str, dictionaries: Dictionaries) -> str:
+    if module == MAIN and keyword in dictionaries(GAIA):
+        return f"{name} is a keyword of GAIA. Write gaia{name}."
+    nearest = difflib.get_close_matches(keyword, dictionaries(module), n=1)
+    advice = f"Did you mean {nearest[0]}?" if nearest else "Use zone<N>, a keyword, gaia<KEYWORD> or f.<NAME>."
+    return f"{name}: the installed dictionary of {module} has no keyword {keyword}. {advice}"
+
+
+def _built_list(
+    name: str, steering: Steering, keyword: str, known: Keyword | None, position: int | None
+) -> tuple[float, ...]:
+    values = steering.numbers(keyword)
+    if not values and not known:  # only `axqua check` comes here, and no file is written
+        return (0.0,) * (position or 1)
+    values = values or ([to_number(word) for word in known.default] if known else [])
+    if re.search(r"^CLASSES |PAR CLASSE$", keyword):  # a short list repeats its last value
+        classes = len(steering.string("CLASSES TYPE OF SEDIMENT").split(";"))
+        values = (values + values[-1:] * classes)[:classes]
+    elif not steering.entry(keyword) and re.search(r"^LAYERS |PAR COUCHE$", keyword):
+        values = (values + values[-1:] * (position or 1))[: position or 1] if len(set(values)) < 2 else values
+    values = values or [0.0]
+    if position is None and len(values) > 1:
+        raise InputError(f"{name} has {len(values)} values. Say which one, as in `{name} 1`.")
+    if position is not None and not 1 <= position <= len(values):
+        raise InputError(f"{name}: {steering.spelled(keyword)} has only {len(values)} in {steering.path}.")
+    return tuple(values)
+
+
+def _refuse_override(model: BuiltModel, name: str, keyword: str, number: int) -> None:
+    friction, forcing, reason = model.friction, model.forcing, ""
+    if keyword == COEFFICIENT and friction.table is not None:
+        reason = f"the friction table beats it. Calibrate {', '.join(f'zone{zone}' for zone in friction.zones)}"
+    elif keyword == COEFFICIENT and not friction.is_uniform:
+        reason = "BOTTOM FRICTION in the geometry beats it. Draw zones and set geodata.roughness_zones"
+    elif keyword == COEFFICIENT and not model.steering.number("LAW OF BOTTOM FRICTION", 0):
+        reason = "LAW OF BOTTOM FRICTION is 0"
+    elif keyword in (FLOWS, LEVELS) and forcing.has_curve(number):
+        reason = f"the stage-discharge curve of boundary {number} beats it"
+    elif keyword in (FLOWS, LEVELS) and (column := forcing.column(keyword, number)):
+        reason = f"the column {column} of the liquid boundaries file beats it. {DISCHARGE_FACTOR} scales all inflows"
+    elif keyword in (FLOWS, LEVELS) and number not in (forcing.flows if keyword == FLOWS else forcing.levels)(
+        forcing.end
+    ):
+        reason = f"liquid boundary {number} has no such prescribed value"
+    if reason:
+        raise InputError(f"{name} would be ignored: {reason}.")

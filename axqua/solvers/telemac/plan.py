@@ -1,0 +1,58 @@
+"""What passes between the adapter and the driver, as files in a run's folder."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+from axqua.launch import LOG
+from axqua.store.files import read_json, write_json
+
+RESULTS = {"telemac2d": "result.slf", "gaia": "gaia-result.slf"}  # by module
+START = "start.slf"  # the state that a warm start begins with
+WATCH = "watch.npz"  # the stencil of the points that must settle
+WORK = "work"
+RESERVED = {*RESULTS.values(), START, WATCH, WORK, LOG, "telemac-plan.json", "telemac-report.json"}
+
+
+class _Stored:
+    def save(self, folder: Path) -> None:
+        write_json(self._file(folder), asdict(self))  # type: ignore[call-overload]
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(**{key: value for key, value in read_json(cls._file(folder)).items() if key != "format_version"})
+
+    @classmethod
+    def _file(cls, folder: Path) -> Path:
+        return folder / f"telemac-{cls.__name__.lower()}.json"
+
+
+@dataclass(frozen=True)
+class Plan(_Stored):
+    steering: dict[str, str]  # file name by module
+    parameters: dict[str, float]
+    bulky: list[str]  # inputs that are deleted once the run is good
+    pysource: str | None
+    processors: int
+    echo: bool  # whether TELEMAC is to print the keywords as it read them
+    wet_depth: float
+    flux_tolerance: float
+    seconds: float  # the length of a run that does not settle; else that of the built model
+    settles: bool
+    ramp_seconds: float = 0.0  # from the built start until the boundary values are constant
+    tolerance: dict[str, float] = field(default_factory=dict)
+    static: list[str] = field(default_factory=list)  # variables of the user's restart that later legs must keep
+    flush_seconds: float | None = None  # as the neighbours found it
+    is_continued: bool = False
+
+
+@dataclass(frozen=True)
+class Report(_Stored):
+    """Saved after each leg, so that it is there for a killed run too."""
+
+    simulated_seconds: float = 0.0  # of all finished legs, those of a start that was given up too
+    end_time: float | None = None  # of the last frame; None until the run is complete
+    failure: str = ""
+    ending: str = ""  # of a run that settles: settled, restless or limit
+    remaining: dict[str, float] = field(default_factory=dict)
+    flush_seconds: float | None = None  # the volume of water divided by the inflow

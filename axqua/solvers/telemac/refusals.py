@@ -1,0 +1,91 @@
+"""Every reason why runs of a model would fail or ignore a value, found before the first of them."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+
+from axqua.case.schema import Parameter
+from axqua.errors import InputError
+from axqua.quantities import BED_CHANGE, TKE, W
+from axqua.situations import DISCHARGE_FACTOR, Situation
+from axqua.solvers.telemac.built import GAIA, BuiltModel
+from axqua.solvers.telemac.forcing import FLOWS, LEVELS
+from axqua.solvers.telemac.parameters import Dictionaries, sort_values
+
+_INSTEAD = {  # keywords of earlier releases
+    "COMPUTATION CONTINUED": "Delete it: naming a PREVIOUS COMPUTATION FILE is enough.",
+    "SISYPHE STEERING FILE": "Convert the sediment model to GAIA.",
+}
+_DIRECT_SOLVER = 8
+
+
+def of_model(model: BuiltModel, dictionaries: Dictionaries, processors: int) -> Iterator[str]:
+    for module, steering in model.steerings.items():
+        dictionary = dictionaries(module)
+        names = {keyword.french if steering.french else keyword.english for keyword in dictionary.values()}
+        for entry in (entry for entry in steering.entries if names and entry.keyword not in names):
+            if other := dictionary.get(entry.keyword):
+                advice = f"It is in the other language. Write {other.french if steering.french else other.english}."
+            else:
+                nearest = "".join(f"Did you mean {n}?" for n in difflib.get_close_matches(entry.keyword, names, n=1))
+                advice = _INSTEAD.get(entry.keyword, nearest)
+            yield f"{steering.path}, line {entry.line}: the installed TELEMAC does not know {entry.keyword}. {advice}"
+    steering, series = model.steering, model.forcing.series
+    if processors > 1 and steering.number("SOLVER", 3) == _DIRECT_SOLVER:
+        yield f"{steering.path}: SOLVER = 8 works on one processor only. Set telemac.n_processors to 1."
+    if series and series.times[0] > model.forcing.start + 1e-3:
+        file = steering.file("LIQUID BOUNDARIES FILE")
+        yield f"{file} begins at {series.times[0]:g} s, after the run does ({model.forcing.start:g} s). Add a row."
+
+
+def of_parameters(
+    model: BuiltModel, dictionaries: Dictionaries, parameters: Sequence[Parameter], situations: Sequence[Situation]
+) -> Iterator[str]:
+    usable = {}
+    for parameter in parameters:
+        try:
+            values = sort_values(model, {parameter.name: parameter.min}, dictionaries)
+            sort_values(model, usable | {parameter.name: parameter.min}, dictionaries)
+        except InputError as error:
+            yield str(error)
+            continue
+        usable[parameter.name] = parameter.min
+        if values.set_friction and parameter.min <= 0:
+            yield f"{parameter.name}: a friction coefficient must be above 0, and min is {parameter.min:g}."
+        keywords = {slot.keyword for slot in values.keywords}
+        for situation in situations:
+            if (FLOWS in keywords and situation.inflows) or (
+                LEVELS in keywords and situation.prescribed_elevation is not None
+            ):
+                yield f"{parameter.name} would be ignored in the situation {situation.name}, which states its own."
+
+
+def of_quantities(model: BuiltModel, quantities: Sequence[str]) -> Iterator[str]:
+    path = model.steering.path
+    if W in quantities:
+        yield f"{W}: TELEMAC-2D has no vertical velocity. Take it out of the quantities."
+    if TKE in quantities and (found := model.steering.number("TURBULENCE MODEL", 1)) != 3:
+        yield f"{TKE} needs the k-epsilon model, TURBULENCE MODEL = 3, and {path} has {found:g}."
+    if BED_CHANGE in quantities and GAIA not in model.steerings:
+        yield f"{BED_CHANGE} needs a movable bed, and {path} has no COUPLING WITH = 'GAIA'."
+
+
+def of_situations(model: BuiltModel, parameters: Sequence[Parameter], situations: Sequence[Situation]) -> Iterator[str]:
+    factors = next(((p.min, p.max) for p in parameters if p.name == DISCHARGE_FACTOR), (1.0, 1.0))
+    forcing = model.forcing
+    for situation in situations:
+        yield from forcing.refusals(situation, factors)
+        end = forcing.start + (situation.duration or model.clock.duration)
+        if model.steady_from is None and forcing.series and forcing.series.times[-1] < end - 1e-3:
+            yield (
+                f"Situation {situation.name}: {model.steering.file('LIQUID BOUNDARIES FILE')} ends at "
+                f"{forcing.series.times[-1]:g} s, before the run does ({end:g} s). Add a row, or shorten the run."
+            )
+        if (
+            (level := situation.prescribed_elevation) is not None
+            and (beds := model.outflow_beds)
+            and level <= max(beds)
+        ):
+            yield (
+                f"Situation {situation.name}: the outflow level of {level:g} m lies below the bed there "
+                f"({max(beds):.6g} m). It must be a level above the model's datum, not a depth or a gauge reading."
+            )

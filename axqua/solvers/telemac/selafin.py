@@ -1,0 +1,161 @@
+"""SELAFIN files: Fortran records with 4-byte markers, in either byte order and precision."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from axqua.errors import InputError
+from axqua.quantities import DEPTH, LEVEL, TKE, U, V
+
+BOTTOM = "BOTTOM"
+FRICTION = "BOTTOM FRICTION"
+DISSIPATION = "DISSIPATION"
+_ENGLISH = {
+    "VITESSE U": U,
+    "VITESSE V": V,
+    "HAUTEUR D'EAU": DEPTH,
+    "SURFACE LIBRE": LEVEL,
+    "FOND": BOTTOM,
+    "FROTTEMENT": FRICTION,
+    "ENERGIE TURBUL.": TKE,
+}
+
+
+def english(label: str) -> str:
+    """The English name in a variable's label, which is 16 characters of name and 16 of unit."""
+    name = label[:16].strip()
+    return _ENGLISH.get(name, name)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The mesh as a file stores it."""
+
+    triangles: np.ndarray  # (elements, 3), counted from 0
+    boundary_numbers: np.ndarray  # per node: its line in the boundary conditions file, or 0
+    x: np.ndarray  # without the origin
+    y: np.ndarray
+    integers: tuple[int, ...] = (1, 0, 0, 0, 0, 0, 0, 0, 0, 0)  # of the header; the third and fourth are the origin
+    date: tuple[int, ...] = ()
+    title: str = ""
+
+
+class Selafin:
+    """Opening reads only the header, and each array is read on its own, so the size of the file does not matter."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            with path.open("rb") as file:
+                self._read_header(file)
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        except ValueError as error:
+            raise InputError(f"{path} is no 2D SELAFIN file: {error}.") from None
+        self.names = [english(label) for label in self.labels]
+        self._array_bytes = 8 + self.nodes * self._real.itemsize
+        self._frames_at = self._x_at + 2 * self._array_bytes
+        self._frame_bytes = 8 + self._real.itemsize + len(self.labels) * self._array_bytes
+        size = path.stat().st_size
+        if size < self._frames_at:
+            raise InputError(f"{path} is cut off inside its mesh. Copy it again.")
+        self.frames = (size - self._frames_at) // self._frame_bytes  # a killed run leaves part of one more
+
+    def _read_header(self, file: BinaryIO) -> None:
+        first = file.read(4)
+        if first not in (b"\0\0\0P", b"P\0\0\0"):
+            raise ValueError("it is empty" if not first else "it does not begin with a title. Convert MED to SERAFIN")
+        order = ">" if first[0] == 0 else "<"
+        self._integer = np.dtype(f"{order}i4")
+        file.seek(0)
+        self.title = self._record(file, 80)[:72].decode("latin-1")
+        self.labels = [self._record(file, 32).decode("latin-1") for _ in range(sum(self._integers(file, 2)))]
+        self._header = self._integers(file, 10)
+        self._date = self._integers(file, 6) if self._header[9] == 1 else ()
+        self._elements, self.nodes, corners, _ = self._integers(file, 4)
+        if corners != 3 or self.nodes < 3 or self._elements < 1:
+            raise ValueError(f"it has {self._elements} elements of {corners} nodes, where triangles are needed")
+        self._triangles_at = file.tell()
+        self._x_at = self._triangles_at + 16 + 12 * self._elements + 4 * self.nodes
+        file.seek(self._x_at)
+        # The tag after the title is often blank or wrong, so the length of the x record tells the precision.
+        length = int.from_bytes(file.read(4), "big" if order == ">" else "little")
+        if length not in (4 * self.nodes, 8 * self.nodes):
+            raise ValueError("its coordinates are cut off or damaged")
+        self._real = np.dtype(f"{order}f{length // self.nodes}")
+
+    def _record(self, file: BinaryIO, length: int) -> bytes:
+        record, marker = file.read(length + 8), np.array(length, self._integer).tobytes()
+        if len(record) < length + 8 or record[:4] != marker or record[-4:] != marker:
+            raise ValueError("its header is cut off or damaged")
+        return record[4:-4]
+
+    def _integers(self, file: BinaryIO, count: int) -> tuple[int, ...]:
+        return tuple(np.frombuffer(self._record(file, 4 * count), self._integer).tolist())
+
+    def _array(self, record_at: int, kind: np.dtype, count: int) -> np.ndarray:
+        values = np.fromfile(self.path, kind, count, offset=record_at + 4)
+        return values.astype(float if kind.kind == "f" else np.int32, copy=False)
+
+    @property
+    def real(self) -> str:
+        """The byte order and precision, as `write_selafin` takes them."""
+        return self._real.str
+
+    def grid(self) -> Grid:
+        triangles = self._array(self._triangles_at, self._integer, 3 * self._elements).reshape(-1, 3) - 1
+        if triangles.min() < 0 or triangles.max() >= self.nodes:
+            raise InputError(f"{self.path} is damaged: a triangle names a node that does not exist.")
+        numbers = self._array(self._triangles_at + 8 + 12 * self._elements, self._integer, self.nodes)
+        x, y = (self._array(self._x_at + k * self._array_bytes, self._real, self.nodes) for k in (0, 1))
+        return Grid(triangles, numbers, x, y, self._header, self._date, self.title)
+
+    def _frame_at(self, frame: int) -> int:
+        return self._frames_at + range(self.frames)[frame] * self._frame_bytes
+
+    def time(self, frame: int = -1) -> float:
+        return float(self._array(self._frame_at(frame), self._real, 1)[0])
+
+    def read(self, name: str, frame: int = -1) -> np.ndarray:
+        """The nodal values of the variable with this English name."""
+        start = self._frame_at(frame) + 8 + self._real.itemsize + self.names.index(name) * self._array_bytes
+        return self._array(start, self._real, self.nodes)
+
+    def variables(self, frame: int = -1) -> dict[str, np.ndarray]:
+        """A whole frame by label, as `write_selafin` takes it."""
+        return {label: self.read(english(label), frame) for label in self.labels}
+
+
+def write_selafin(
+    path: Path, grid: Grid, frames: Sequence[tuple[float, Mapping[str, np.ndarray]]], real: str = ">f8"
+) -> None:
+    """Write `frames`, each a time and the arrays by label. `real` gives the byte order and precision."""
+    integer, labels = f"{real[0]}i4", list(frames[0][1])
+    with path.open("wb") as file:
+
+        def record(content: bytes) -> None:
+            marker = np.array(len(content), integer).tobytes()
+            file.writelines((marker, content, marker))
+
+        def numbers(values: object, kind: str) -> None:
+            record(np.asarray(values, kind).tobytes())
+
+        record(f"{grid.title:<72.72}{'SERAFIND' if real[-1] == '8' else 'SERAFIN '}".encode("latin-1"))
+        numbers((len(labels), 0), integer)
+        for label in labels:
+            record(f"{label:<32.32}".encode("latin-1"))
+        numbers(grid.integers, integer)
+        if grid.date:
+            numbers(grid.date, integer)
+        numbers((len(grid.triangles), len(grid.x), 3, 1), integer)
+        numbers(grid.triangles + 1, integer)
+        numbers(grid.boundary_numbers, integer)
+        numbers(grid.x, real)
+        numbers(grid.y, real)
+        for time, variables in frames:
+            numbers(time, real)
+            for label in labels:
+                numbers(variables[label], real)

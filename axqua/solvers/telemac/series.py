@@ -1,0 +1,100 @@
+"""The liquid boundaries file and the stage-discharge curves file."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from axqua.errors import InputError
+from axqua.solvers.telemac.steering import Steering, to_number
+from axqua.solvers.telemac.texts import numbered_words
+
+_FOREVER = 1e12  # s
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Boundary values over the model's clock, by column name such as Q(1) or SL(2)."""
+
+    times: np.ndarray
+    columns: Mapping[str, np.ndarray]
+
+    def at(self, name: str, time: float) -> float:
+        return float(np.interp(time, self.times, self.columns[name]))
+
+    def between(self, start: float, end: float) -> "Series":
+        times = np.array([start, *self.times[(self.times > start) & (self.times < end)], end])
+        return Series(times, {name: np.interp(times, self.times, values) for name, values in self.columns.items()})
+
+    def constant_from(self, start: float, end: float) -> float | None:
+        """When the last ramp is over, or None if a value rises and falls. Tracers do not count."""
+        part = self.between(start, end)
+        changes = [np.diff(values) for name, values in part.columns.items() if not name.startswith("TR")]
+        if any(change.min() < 0 < change.max() for change in changes):
+            return None
+        return float(max((part.times[1:][change != 0].max(initial=start) for change in changes), default=start))
+
+    def held(self, start: float, end: float) -> "Series":
+        """The values at `end` hold from then on, since TELEMAC stops at a time beyond the last row."""
+        part = self.between(min(start, self.times[0]), end)
+        return Series(np.append(part.times, _FOREVER), {name: np.append(v, v[-1]) for name, v in part.columns.items()})
+
+    def with_column(self, name: str, values: np.ndarray) -> "Series":
+        return replace(self, columns={**self.columns, name: values})
+
+    def text(self) -> str:
+        units = [{"Q(": "m3/s", "SL": "m", "VI": "m/s"}.get(name[:2], "-") for name in self.columns]
+        rows = np.column_stack([self.times, *self.columns.values()]).tolist()
+        return "\n".join(
+            [" ".join(["T", *self.columns]), " ".join(["s", *units]), *(" ".join(map(repr, r)) for r in rows), ""]
+        )
+
+
+def read_series(path: Path, steering: Steering) -> Series:
+    lines = numbered_words(path)
+    table = [(line, words) for line, words in lines if not words[0].startswith("#")]
+    if len(table) < 4 or table[0][1][0] != "T":
+        raise InputError(f"{path} needs a header such as `T Q(1) SL(2)`, a line of units and at least two rows.")
+    names = re.findall(r"\S+\([\d ]+\)|\S+", " ".join(table[0][1][1:]))  # TR(1,2) was split at its comma
+    rows = np.array([_row(path, line, words, len(names) + 1) for line, words in table[2:]])
+    if (backwards := np.flatnonzero(np.diff(rows[:, 0]) <= 0)).size:
+        raise InputError(f"{path}, line {table[backwards[0] + 3][0]}: the time must be later than in the row above.")
+    offset = next((_offset(path, words, steering) for _, words in lines if words[0] == "#REFDATE"), 0.0)
+    return Series(rows[:, 0] + offset, {name.replace(" ", ","): rows[:, k] for k, name in enumerate(names, 1)})
+
+
+def _row(path: Path, line: int, words: list[str], count: int) -> list[float]:
+    try:
+        row = [to_number(word) for word in words[:count]]
+        # More numbers than columns are most often decimal commas, which TELEMAC would read as separators.
+        if len(row) == count and np.isfinite(row).all() and not re.match(r"\d", "".join(words[count:])):
+            return row
+    except ValueError:
+        pass
+    raise InputError(f"{path}, line {line}: {count} numbers with decimal points are needed, found {' '.join(words)!r}.")
+
+
+def _offset(path: Path, words: list[str], steering: Steering) -> float:
+    """Seconds from the model's origin of time to the file's."""
+    origin = (steering.numbers("ORIGINAL DATE OF TIME") or [1900, 1, 1]) + steering.numbers("ORIGINAL HOUR OF TIME")
+    try:
+        own, model = (datetime(*map(int, parts)) for parts in (re.findall(r"\d+", " ".join(words)), origin))  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        raise InputError(f"{path}: #REFDATE needs a date such as 2024-05-31 12:00:00.") from None
+    return (own - model).total_seconds()
+
+
+def curve_ranges(path: Path) -> dict[int, tuple[float, float]]:
+    """The lowest and highest discharge of each stage-discharge curve, by boundary number."""
+    flows: dict[int, list[float]] = {}
+    current: list[float] = []
+    column = 0
+    for _, words in numbered_words(path):
+        if header := re.match(r"([QZ])\((\d+)\)", words[0]):
+            column, current = "QZ".index(header[1]), flows.setdefault(int(header[2]), [])
+        elif len(words) >= 2 and all(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([EeDd][-+]?\d+)?", w) for w in words[:2]):
+            current.append(to_number(words[column]))
+    return {number: (min(values), max(values)) for number, values in flows.items() if values}

@@ -1,0 +1,108 @@
+"""Writing the input files of a run."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from axqua.case.schema import Case
+from axqua.errors import InputError
+from axqua.quantities import BED_CHANGE, DEPTH, QUANTITIES
+from axqua.solvers.protocol import Trial
+from axqua.solvers.telemac.built import GAIA, BuiltModel
+from axqua.solvers.telemac.installation import MAIN
+from axqua.solvers.telemac.mesh import Stencil
+from axqua.solvers.telemac.plan import RESULTS, START, WATCH, Plan, Report
+from axqua.solvers.telemac.restart import STATIC, blend_weights, write_restart
+from axqua.solvers.telemac.selafin import FRICTION, Selafin
+from axqua.solvers.telemac.steering import Steering, Value
+from axqua.solvers.telemac.variant import Variant
+
+PRINTOUTS = "VARIABLES FOR GRAPHIC PRINTOUTS"
+_SMOKE_STEPS = 10
+_MOST_WATCHED = 5000  # points; an even choice among more has the same RMS
+_USUAL, _FINEST = 1 / 20, 1 / 1000  # tolerances, as shares of an instrument's error
+_SMALL_INPUTS = ("FRICTION DATA FILE", "LIQUID BOUNDARIES FILE", "FORTRAN FILE")
+
+
+def stage(folder: Path, case: Case, variant: Variant, stencil: Stencil) -> None:
+    model, trial = variant.model, variant.trial
+    seconds = model.clock.seconds(trial.situation.duration or model.clock.duration)
+    if trial.smoke:
+        seconds = min(seconds, _SMOKE_STEPS * model.clock.step)
+    changes = {module: _output(module, model.steerings[module]) for module in RESULTS if module in model.steerings}
+    changes[MAIN] |= model.clock.keywords_for_last_frame(seconds) | {
+        "MASS-BALANCE": True,
+        "LISTING PRINTOUT": None,
+        "STOP IF A STEADY STATE IS REACHED": None,
+        "PARALLEL PROCESSORS": None,
+    }
+    settles = model.steady_from is not None and not trial.smoke and trial.situation.duration is None
+    static = [name for name in STATIC if model.previous and name in model.previous.names]
+    static = [name for name in static if name != FRICTION or not variant.values.set_friction]
+    if settles:
+        inside = np.flatnonzero(stencil.inside)
+        watched = inside[:: 1 + len(inside) // _MOST_WATCHED]
+        np.savez(folder / WATCH, nodes=stencil.nodes[watched], weights=stencil.weights[watched])
+    Plan(
+        steering=variant.write(folder, changes),
+        parameters=dict(trial.parameters),
+        bulky=_bulky(variant),
+        pysource=str(case.telemac.pysource) if case.telemac.pysource else None,
+        processors=case.telemac.n_processors,
+        echo=bool(variant.values.keywords),
+        wet_depth=case.hydrodynamics.wet_depth,
+        flux_tolerance=case.hydrodynamics.flux_tolerance,
+        seconds=seconds,
+        settles=settles,
+        ramp_seconds=0 if model.steady_from is None else model.steady_from - model.forcing.start,
+        tolerance=_tolerance(trial),
+        static=static,
+        flush_seconds=_warm_start(folder, model, trial, static) if settles else None,
+        is_continued=any(not neighbour.offset.any() for neighbour in trial.neighbours),
+    ).save(folder)
+
+
+def _output(module: str, steering: Steering) -> dict[str, Value]:
+    """The user's printouts, and all that sampling and restarts need. A later question then needs no new run."""
+    needed = ["E"] if module == GAIA else ["U", "V", "H", "S", "B", "W"]
+    if module == MAIN:
+        needed += ["K", "E"] * (steering.number("TURBULENCE MODEL", 1) == 3)
+        needed += ["OMEGA", "1/R"] * steering.flag("SECONDARY CURRENTS")
+    letters = dict.fromkeys([*re.findall(r"[^,; ]+", steering.string(PRINTOUTS)), *needed])
+    return {PRINTOUTS: ",".join(letters), "RESULTS FILE": RESULTS[module], "RESULTS FILE FORMAT": "SERAFIND"}
+
+
+def _bulky(variant: Variant) -> list[str]:
+    inputs = variant.model.inputs.items()
+    small = [path for (_, keyword), path in inputs if keyword in _SMALL_INPUTS or keyword.endswith("STEERING FILE")]
+    return sorted({variant.names[path] for _, path in inputs if path not in small})
+
+
+def _tolerance(trial: Trial) -> dict[str, float]:
+    """The fitted quantities must settle. Where there are none, as in a prediction, all that are sampled."""
+    stated: Mapping[str, float] = {q: allowed for q, allowed in trial.tolerance.items() if q in trial.quantities}
+    quantities = [quantity for quantity in stated or trial.quantities if quantity != BED_CHANGE] or [DEPTH]
+    errors = {quantity: QUANTITIES[quantity].instrument_error for quantity in quantities}
+    return {q: max(stated.get(q, _USUAL * error), _FINEST * error) for q, error in errors.items()}
+
+
+def _warm_start(folder: Path, model: BuiltModel, trial: Trial, static: list[str]) -> float | None:
+    """Write the state that the neighbours suggest, if any. Returns the flushing time that they found."""
+    found = []
+    for neighbour in [n for n in trial.neighbours if not n.offset.any()][:1] or trial.neighbours:
+        try:
+            result, report = Selafin(neighbour.folder / RESULTS[MAIN]), Report.load(neighbour.folder)
+            if result.frames and result.nodes == model.geometry.nodes and report.ending:
+                found.append((result, report, Plan.load(neighbour.folder).parameters, neighbour.offset))
+        except (InputError, OSError, ValueError):
+            continue  # a deleted or damaged run only costs this one some time
+    if not found:
+        return None
+    results, reports, parameters, offsets = zip(*found, strict=True)
+    weights = blend_weights(trial.parameters, parameters, np.array(offsets)) if len(found) > 1 else {0: 1.0}
+    nearest = next(iter(weights))
+    # The clock goes on past the model's start-up ramp, which a reset would replay.
+    write_restart(folder / START, [results[k] for k in weights], list(weights.values()), model.forcing.end, static)
+    return reports[nearest].flush_seconds
