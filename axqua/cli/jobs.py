@@ -28,7 +28,7 @@ def submit(
     case: CaseArgument,
     kind: Annotated[str, typer.Option("--kind", metavar="KIND", help=f"One of: {', '.join(KINDS)}.")],
     option: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="prepare_only, fresh, situation or bands.")
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="prepare_only, fresh, situation, bands or discharges.")
     ] = None,
     detach: Annotated[bool, typer.Option("--detach", help="Return as soon as the job is queued.")] = False,
     smoke: Annotated[bool, typer.Option("--smoke", help="Try the whole chain with a few short runs.")] = False,

@@ -1,6 +1,8 @@
 """The kinds of job, and the options that each takes."""
 
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +19,7 @@ CALIBRATION = "calibration"
 KINDS = {
     CALIBRATION: Kind("calibrate", ("prepare_only", "fresh")),
     "validation": Kind("validate", ("situation", "bands", "fresh")),
-    "prediction": Kind("predict", ("situation", "bands", "fresh")),
+    "prediction": Kind("predict", ("situation", "bands", "discharges", "fresh")),
     "verification": Kind("verify", ("fresh",)),
 }
 _TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
@@ -39,10 +41,22 @@ def checked_options(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
         key = typed.strip().lower().replace("-", "_")
         if key not in (*KINDS[kind].options, "smoke"):
             raise InputError(f"--option {typed}: a {kind} takes only {', '.join(KINDS[kind].options)}.")
+        if value is None:
+            continue
         if key == "situation":
-            options[key] = None if value is None else str(value).strip()
+            options[key] = str(value).strip()
+        elif key == "discharges":
+            options[key] = _discharges(value)
         elif (truth := _TRUTH.get(str(value).strip().lower())) is None:
             raise InputError(f"--option {typed}: found {value!r}. Write {key}=true or {key}=false.")
         else:
             options[key] = truth
     return options
+
+
+def _discharges(given: Any) -> list[float]:
+    with suppress(TypeError, ValueError):
+        values = [float(entry) for entry in (given.strip("[] ").split(",") if isinstance(given, str) else given)]
+        if values and all(0 < value < math.inf for value in values):
+            return values
+    raise InputError(f"--option discharges: found {given!r}. Write positive numbers in m3/s, such as 20,40.5,80.")

@@ -61,7 +61,7 @@ class Ledger:
     def __init__(self, study: Study, store: RunStore, fingerprint: str, say: Callable[[str], None]) -> None:
         self._case, self._solver, self._store = study.case, study.solver, store
         self._fingerprint, self._say = fingerprint, say
-        self.processors: int = getattr(getattr(study.case, study.case.solver), "n_processors", 1)
+        self.processors: int = getattr(getattr(study.case, study.case.solver, None), "n_processors", 1)
 
     def group(self, trial: Trial) -> str:
         return digest([self._fingerprint, _boundary_values(trial), trial.smoke])[:KEY_LENGTH]

@@ -36,7 +36,7 @@ class Worker:
     def __init__(self, file: Path, kind: str, options: dict[str, Any]) -> None:
         """Raises, and queues nothing, if the job cannot succeed."""
         self._file, self._content, self._options = file, file.read_bytes(), Options(**options)
-        self._study = open_study(load_case(file, self._content))
+        self._study = self._open()
         self._queue = Queue(self._study.case.results)
         _admit(self._study, kind, self._options, self._queue)
         self.job, self._lock = self._queue.join(kind, options, self._content)
@@ -78,6 +78,9 @@ class Worker:
         else:
             self.job.save(state=COMPLETED, exit_code=0, finished=time.time(), latest_end=None)
 
+    def _open(self) -> Study:
+        return open_study(self._options.applied_to(load_case(self._file, self._content)))
+
     def _result(self) -> Result:
         queued = time.monotonic()
         self._turn = self._queue.await_turn(self.job, self.say)
@@ -85,7 +88,7 @@ class Worker:
             raise KeyboardInterrupt
         self.job = self.job.save(state=RUNNING, started=time.time())
         if time.monotonic() - queued > 0.5:  # the model or the measurements may have changed since
-            self._study = open_study(load_case(self._file, self._content))
+            self._study = self._open()
         for warning in self._study.warnings:
             self.say(f"Warning: {warning}")
         write_targets(self._study, self._options.results(self._study.case))

@@ -134,6 +134,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left(stage):
         (["--kind", "calibration", "--option", "fresh=maybe"], "fresh=true or fresh=false"),
         (["--kind", "calibration", "--option", "bands=true"], "takes only prepare_only, fresh"),
         (["--kind", "validation", "--option", "situation=june"], "has only 'flood'"),
+        (["--kind", "prediction", "--option", "discharges=20,-4"], "positive numbers"),
         (["--kind", "validation"], "no calibration yet"),
     ],
 )
