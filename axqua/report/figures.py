@@ -12,6 +12,7 @@ from typing import Any
 
 import matplotlib
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -97,6 +98,26 @@ def panels(
         all_axes = [add_axes(figure, x, y, width - left - right, height - BELOW - ABOVE) for x, y in places]
         yield all_axes
         add_legend(figure, all_axes)
+
+
+def map_axes(
+    figure: Figure, place: tuple[float, float, float, float], shown: np.ndarray, outline: Sequence[np.ndarray]
+) -> Axes:
+    """A map to scale for the points `shown` (n, 2): of the whole model, unless they would huddle in a corner."""
+    axes, inches = add_axes(figure, *place), np.array(place[2:])
+    if len(outline):
+        lines = np.vstack([np.vstack([line, line[:1], [np.nan, np.nan]]) for line in outline])
+        axes.fill(*max(outline, key=lambda line: np.ptp(line, axis=0).sum()).T, color=PALE, alpha=0.4, linewidth=0)
+        axes.plot(*lines.T, color=GREY, linewidth=0.7)
+        whole = np.vstack([shown, *outline])
+        if len(shown) == 1 or (np.ptp(whole, axis=0) / inches).max() < 2.5 * (np.ptp(shown, axis=0) / inches).max():
+            shown = whole
+    centre = (shown.min(axis=0) + shown.max(axis=0)) / 2
+    half = inches * 0.54 * ((np.ptp(shown, axis=0) / inches).max() or 1.0)
+    (west, south), (east, north) = centre - half, centre + half
+    axes.set(xlim=(west, east), ylim=(south, north), xlabel="x (m)", ylabel="y (m)")
+    axes.locator_params(axis="x", nbins=4)
+    return axes
 
 
 def add_legend(figure: Figure, all_axes: Sequence[Axes]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from axqua.inference.analysis.chainage import chainage
 from axqua.quantities import QUANTITIES
 from axqua.report.figures import (
     BELOW,
@@ -18,12 +18,12 @@ from axqua.report.figures import (
     GREY,
     INK,
     LEGEND,
-    PALE,
     SIGMA_CLASSES,
     SIGMA_EDGES,
     add_axes,
     add_legend,
     drawing,
+    map_axes,
     marker_size,
     panels,
     shortened,
@@ -44,8 +44,8 @@ def draw_fit(path: Path, table: pd.DataFrame) -> None:
                 number = situations.index(name)
                 # A label that starts with an underscore would be left out of the legend.
                 label = f" {shortened(str(name), 90 // len(situations))}" if len(situations) > 1 else None
-                look = {"marker": _MARKERS[number % len(_MARKERS)], "color": COLOURS[number % len(COLOURS)]}
-                look |= {"linestyle": "", "markeredgewidth": 0}
+                look: dict[str, Any] = {"linestyle": "", "markeredgewidth": 0, "color": COLOURS[number % len(COLOURS)]}
+                look["marker"] = _MARKERS[number % len(_MARKERS)]
                 size, alpha = marker_size(len(rows)), 0.85 if len(rows) <= _ERROR_BARS else 0.5
                 axes.plot(part["measured"], part["modelled"], markersize=size, alpha=alpha, **look)
                 axes.plot([], [], markersize=5, label=label, **look)
@@ -53,6 +53,8 @@ def draw_fit(path: Path, table: pd.DataFrame) -> None:
 
 def draw_residuals(path: Path, table: pd.DataFrame, outline: Sequence[np.ndarray]) -> None:
     """The residuals of one situation: for each quantity on a map and along the reach."""
+    from axqua.inference.analysis.chainage import chainage  # a validation does without scipy
+
     quantities = table.groupby("quantity", sort=False)
     distance = pd.Series(chainage(table[["x", "y"]].to_numpy()), table.index)
     with drawing(path, len(quantities) * _ROW + LEGEND) as figure:
@@ -113,22 +115,8 @@ def _dots(axes: Axes, x: pd.Series, y: pd.Series, rows: pd.DataFrame) -> None:
 def _map(
     figure: Figure, place: tuple[float, float, float, float], rows: pd.DataFrame, outline: Sequence[np.ndarray]
 ) -> Axes:
-    """True to scale. It shows the whole model, unless the points would then huddle in a corner of it."""
-    axes, inches = add_axes(figure, *place), np.array(place[2:])
-    shown = rows[["x", "y"]].to_numpy()
-    if len(outline):
-        lines = np.vstack([np.vstack([line, line[:1], [np.nan, np.nan]]) for line in outline])
-        axes.fill(*max(outline, key=lambda line: np.ptp(line, axis=0).sum()).T, color=PALE, alpha=0.4, linewidth=0)
-        axes.plot(*lines.T, color=GREY, linewidth=0.7)
-        whole = np.vstack([shown, *outline])
-        if len(shown) == 1 or (np.ptp(whole, axis=0) / inches).max() < 2.5 * (np.ptp(shown, axis=0) / inches).max():
-            shown = whole
+    axes = map_axes(figure, place, rows[["x", "y"]].to_numpy(), outline)
     _dots(axes, rows["x"], rows["y"], rows)
-    centre = (shown.min(axis=0) + shown.max(axis=0)) / 2
-    half = inches * 0.54 * ((np.ptp(shown, axis=0) / inches).max() or 1.0)
-    (west, south), (east, north) = centre - half, centre + half
-    axes.set(xlim=(west, east), ylim=(south, north), xlabel="x (m)", ylabel="y (m)")
-    axes.locator_params(axis="x", nbins=4)
     return axes
 
 

@@ -14,16 +14,16 @@ def draw_learning(path: Path, calibration: Calibration, objectives: np.ndarray) 
     """`objectives` has the weighted sum of squares of each run, and NaN for a failed one."""
     steps, count = calibration.history, len(objectives)
     runs, size = [step.runs for step in steps], marker_size(2 * count)
-    with panels(path, 4, 2, 2.1) as (evidence, entropy, objective, unseen):
+    with panels(path, 4, 2, 2.1, left=0.85) as (evidence, entropy, objective, unseen):
         evidence.plot(runs, [step.log_evidence for step in steps], "o-", color=BLUE, markersize=size)
         evidence.set(title="Bayesian model evidence", ylabel="natural logarithm")
         entropy.plot(runs, [step.relative_entropy for step in steps], "o-", color=BLUE, markersize=size)
         entropy.set(title="Relative entropy of the posterior", ylabel="nats")
         _positive(objective, np.arange(1, count + 1), objectives, size)
-        objective.set(title="Misfit of each run", ylabel="weighted sum of squares")
+        objective.set(title="Misfit of each run", ylabel="sum of squares, in σ²")
         if len(failed := np.flatnonzero(np.isnan(objectives)) + 1):
-            on_top = {"transform": objective.get_xaxis_transform(), "clip_on": False}
-            objective.plot(failed, np.full(len(failed), 0.97), "x", color=INK, label="failed run", **on_top)
+            top = objective.get_xaxis_transform()
+            objective.plot(failed, np.full(len(failed), 0.97), "x", color=INK, label="failed run", transform=top)
         _positive(unseen, np.array(runs), np.array([step.unseen_error for step in steps], float), size)
         unseen.set(title="Emulator's error on each new run", ylabel="RMS, in σ")
         for axes in (evidence, entropy, objective, unseen):

@@ -73,7 +73,14 @@ def _marginal(axes: Axes, dimension: Dimension, draws: np.ndarray, best: float, 
     axes.fill_between(edges, np.r_[density, 0], step="post", color=SKY, linewidth=0, label="posterior")
     axes.plot(line, prior_density, color=INK, linestyle="--", linewidth=1, label="prior")
     axes.plot([best, best], [0, top], color=RED, label="best value", clip_on=False)
-    axes.plot(np.quantile(draws, [0.025, 0.975]), [0, 0], color=BLUE, linewidth=5, label="95 % interval")
+    axes.plot(
+        np.quantile(draws, [0.025, 0.975]),
+        [0, 0],
+        color=BLUE,
+        linewidth=5,
+        solid_capstyle="butt",
+        label="95 % interval",
+    )
     dimension.span(axes.xaxis, low, high)
     axes.set(ylim=(0, top), yticks=[], title=shortened(dimension.name, length))
     axes.spines["left"].set_visible(False)
@@ -98,15 +105,18 @@ def frame_pair(
     axes: Axes, dimensions: Sequence[Dimension], calibration: Calibration, pair: tuple[int, int], margin: float
 ) -> None:
     """Label the axes, limit them to the surroundings of the posterior, and mark the runs and the best values."""
-    failed = np.isnan(calibration.outputs[:, 0])
+    windows = np.array([window(dimensions, calibration, index, margin) for index in pair])
     runs = calibration.parameters[:, pair]
+    shown = ((runs >= windows[:, 0]) & (runs <= windows[:, 1])).all(axis=1)
+    runs, failed = runs[shown], np.isnan(calibration.outputs[shown, 0])
     axes.plot(*runs[~failed].T, "o", color=ORANGE, markeredgecolor=INK, markeredgewidth=0.5, label="runs")
     if failed.any():
         axes.plot(*runs[failed].T, "x", color=INK, label="failed runs")
-    star = {"markersize": 11, "markeredgecolor": "white", "markeredgewidth": 0.6, "clip_on": False}
-    axes.plot(*calibration.best[list(pair)], "*", color=RED, label="best values", **star)
-    for axis, index in zip((axes.xaxis, axes.yaxis), pair, strict=True):
-        dimensions[index].span(axis, *window(dimensions, calibration, index, margin))
+    axes.plot(
+        *calibration.best[list(pair)], "*", color=RED, ms=11, mec="white", mew=0.6, clip_on=False, label="best values"
+    )
+    for axis, index, ends in zip((axes.xaxis, axes.yaxis), pair, windows, strict=True):
+        dimensions[index].span(axis, *ends)
         axis.set_label_text(dimensions[index].label(20))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -46,13 +47,14 @@ def draw_sensitivity(
         local = add_axes(figure, left, BELOW, width, height)
         overall = add_axes(figure, left + width + 0.4, BELOW, width, height)
         _bars(local, rows, sensitivities, 0.6, color=GREY)
-        local.set(title="Near the best values", xlabel="RMS change in σ, per prior standard deviation")
+        local.set(title="Near the best values", xlabel="RMS change in σ per prior sd")
         local.set_xlim(0, max(1.05 * sensitivities.max(), 0.01))
         thickness = 0.8 / len(sobol)
         for number, (quantity, indices) in enumerate(sobol.items()):
             look = {"color": (*COLOURS, INK, GREY)[number], "label": QUANTITIES[quantity].label}
             _bars(overall, rows - 0.4 + (number + 0.5) * thickness, np.nan_to_num(indices), 0.85 * thickness, **look)
-        overall.set(title="Over the whole prior", xlabel="total Sobol index: share of the variance", xlim=(0, 1))
+        overall.set(title="Over the whole prior", xlabel="total Sobol index")
+        overall.set_xlim(0, min(1, max(0.1, 1.1 * np.nan_to_num(list(sobol.values())).max())))
         local.set_yticks(rows, labels)
         overall.set_yticks([])
         for axes in (local, overall):
@@ -60,7 +62,7 @@ def draw_sensitivity(
         add_legend(figure, [overall])
 
 
-def _bars(axes: Axes, places: np.ndarray, lengths: np.ndarray, thickness: float, **look: str) -> None:
+def _bars(axes: Axes, places: np.ndarray, lengths: np.ndarray, thickness: float, **look: Any) -> None:
     """As one polygon, which is many times faster than a patch for each bar."""
     corners = (places[:, None] + thickness * np.array([-0.5, -0.5, 0.5, 0.5])).ravel()
     axes.fill(np.outer(lengths, [0, 1, 1, 0]).ravel(), corners, linewidth=0, **look)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from axqua.quantities import QUANTITIES
+from axqua.situations import slug
 
 Document = Mapping[str, Any]
 
@@ -40,6 +41,11 @@ def listed(names: Sequence[str], most: int = 10) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def column(quantity: str, part: str) -> str:
+    """Such as `water_depth_modelled`."""
+    return f"{slug(quantity).replace('-', '_')}_{part}"
 
 
 def comparison(check: Document) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from axqua.errors import InputError
 from axqua.report.documents import CALIBRATION, SUMMARY
@@ -62,7 +61,7 @@ def read_calibration(study: Study, options: Options) -> Calibrated:
 def _read(folder: Path, study: Study) -> Calibrated:
     summary = read_json(folder / SUMMARY)
     best = {name: float(entry["best"]) for name, entry in summary["parameters"].items()}
-    draws = pd.read_csv(folder / "posterior.csv", dtype=float, float_precision="round_trip").to_numpy()
+    draws = np.loadtxt(folder / "posterior.csv", delimiter=",", skiprows=1, ndmin=2, encoding="utf-8")
     if draws.shape != (summary["draws"], len(best)) or np.isnan(draws).any():
         raise ValueError(f"posterior.csv should have {summary['draws']} full rows of {listed(list(best))}")
     discrepancies = tuple(

@@ -26,7 +26,7 @@ from axqua.workflows.checks import Check, Checker, check_lines, note_lines, tabl
 from axqua.workflows.job import Options, Progress, Result
 from axqua.workflows.runner import Run, Runner
 from axqua.workflows.simulate import trial
-from axqua.workflows.situations import chosen, discharge, is_calibrated_on, same_discharge_note
+from axqua.workflows.situations import chosen, discharge, repetition
 from axqua.workflows.study import Study, Survey
 
 VALIDATION: Final = "validation"
@@ -98,10 +98,6 @@ def _measured(survey: Survey) -> list[str]:
     return [name for name in dict.fromkeys((SPEED, DEPTH, *QUANTITIES)) if name in present]
 
 
-def _column(quantity: str, part: str) -> str:
-    return f"{slug(quantity).replace('-', '_')}_{part}"
-
-
 def _point_table(survey: Survey, sample: Sample, inside: np.ndarray) -> pd.DataFrame:
     """The CSV: a row per point. Its booleans are spelled as existing users' scripts expect them."""
     points = survey.points
@@ -111,7 +107,7 @@ def _point_table(survey: Survey, sample: Sample, inside: np.ndarray) -> pd.DataF
         modelled = np.where(inside, sample.values[:, survey.quantities.index(quantity)], np.nan)
         parts = {"measured": rows["value"], "error": rows["error"], "modelled": modelled}
         for part, values in (parts | {"difference": modelled - rows["value"]}).items():
-            table[_column(quantity, part)] = values
+            table[wording.column(quantity, part)] = values
     return table.assign(dry_in_model=(sample.dry & inside).astype(str))
 
 
@@ -124,8 +120,8 @@ def _document(
     outside, dry = int(np.sum(~inside)), int(np.sum(run.sample.dry & inside))
     checks = quality.validation_checks(name, fit, calibrated.summary["fit"]) + _balance(study, survey, outcome)
     notes = [*study.solver.model.notes, *calibrated.notes, *outcome.notes]
-    if is_calibrated_on(study, survey.situation):
-        notes.append(same_discharge_note(name))
+    if repeated := repetition(study, survey.situation):
+        notes += repeated
         advice = "This only tests interpolation: validate on a survey at another discharge."
         checks.append(
             Checker(VALIDATION, name).warning("same_discharge", "calibrated discharges that it repeats", 1, 0, advice)
@@ -196,8 +192,8 @@ def _add_bands(
     for part, values in (("low95", found.low95), ("high95", found.high95)):
         table[part] = pd.Series(survey.modelled(values), survey.targets.index)
         for quantity in _measured(survey):
-            column = pd.Series(values[:, survey.quantities.index(quantity)])
-            points[_column(quantity, part)] = column.where(points[_column(quantity, "modelled")].notna())
+            ends = pd.Series(values[:, survey.quantities.index(quantity)])
+            points[wording.column(quantity, part)] = ends.where(points[wording.column(quantity, "modelled")].notna())
     for quantity, share in found.share_inside(survey).items():
         if quantity in document["summary"]:
             document["summary"][quantity]["within_band"] = share

@@ -17,15 +17,17 @@ def chainage(positions: np.ndarray) -> np.ndarray:
     ways = dijkstra(np.where(between <= hop, between, 0))
     ends = np.unravel_index(ways.argmax(), ways.shape)
     start = ways[min(ends, key=lambda end: tuple(landmarks[end]))]
-    last_hops = cdist(positions, landmarks)
-    return np.where(last_hops <= np.maximum(hop, last_hops.min(axis=1, keepdims=True)), start + last_hops, np.inf).min(
-        1
-    )
+    distance = np.full(len(positions), np.inf)
+    for landmark, way in zip(landmarks, start, strict=True):  # no point is a whole hop from the nearest one
+        last_hop = np.hypot(*(positions - landmark).T)
+        np.minimum(distance, way + last_hop, out=distance, where=last_hop <= hop)
+    return distance
 
 
 def _spread_out(positions: np.ndarray) -> np.ndarray:
     """Distinct points, each as far as possible from those before it."""
-    chosen, distance = [], np.full(len(positions), np.inf)
+    chosen: list[np.ndarray] = []
+    distance = np.full(len(positions), np.inf)
     while len(chosen) < _LANDMARKS and distance.max() > 1e-6:
         chosen.append(positions[distance.argmax()])
         distance = np.minimum(distance, np.hypot(*(positions - chosen[-1]).T))

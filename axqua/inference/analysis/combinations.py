@@ -44,4 +44,4 @@ def combinations(jacobian: np.ndarray) -> list[Combination]:
 def _connected(linked: np.ndarray) -> list[list[int]]:
     """The groups of two or more that `linked` joins, directly or through others."""
     reach = np.linalg.matrix_power(linked | np.eye(len(linked), dtype=bool), max(len(linked), 1))
-    return [list(group) for group in sorted({tuple(np.flatnonzero(row)) for row in reach}) if len(group) > 1]
+    return [list(group) for group in sorted({tuple(np.flatnonzero(row).tolist()) for row in reach}) if len(group) > 1]

@@ -3,7 +3,7 @@
 import numpy as np
 
 _SMALLEST = 0.02  # share of all draws; a lighter cluster stays with its neighbour
-_VALLEY = 0.12  # two peaks are separate if the density between them falls below this share of the lower one
+_VALLEY = 0.14  # two clusters are separate if the density between them falls below this share of the thinner one's
 
 
 def separate_modes(draws: np.ndarray) -> list[np.ndarray]:
@@ -34,16 +34,20 @@ def _split(draws: np.ndarray, window: int) -> np.ndarray | None:
 
 
 def _deepest_valley(ordered: np.ndarray, window: int) -> tuple[float, float]:
-    """The lowest ratio of a density to the lower of the peaks on its two sides, and where it lies.
+    """The lowest ratio of a density to that of the thinner of its two sides, and where it lies.
 
-    A density is a number of neighbouring draws over their span, so narrow and wide modes are seen alike.
+    A density is a number of neighbouring draws over their span, so narrow and wide modes are seen alike. A side's
+    is taken between its quartiles: its peak would not do, since a curved ridge seen edge-on has sharp ones.
     """
     step, count = window // 4, len(ordered)
-    spans = (ordered[window - 1 :] - ordered[: count - window + 1]) / (window - 1)
     starts = np.arange(window - 1, count - window - step + 1)
-    left = np.minimum.accumulate(spans)[starts - window + 1]
-    right = np.minimum.accumulate(spans[::-1])[::-1][starts + step]
+
+    def spacing(first: np.ndarray | int, last: np.ndarray | int) -> np.ndarray:
+        low, high = (3 * first + last) // 4, (first + 3 * last) // 4
+        return (ordered[high] - ordered[low]) / (high - low)
+
     gaps = (ordered[starts + step] - ordered[starts]) / step
-    ratios = np.divide(np.maximum(left, right), gaps, out=np.ones(len(gaps)), where=gaps > 1e-9)
+    sides = np.maximum(spacing(0, starts), spacing(starts + step, count - 1))
+    ratios = np.divide(sides, gaps, out=np.ones(len(gaps)), where=gaps > 1e-9)
     start = starts[np.argmin(ratios)]
     return float(ratios.min()), float(ordered[start + np.argmax(np.diff(ordered[start : start + step + 1]))])

@@ -4,7 +4,7 @@ import numpy as np
 
 from axqua.inference.analysis.least_squares import Predict, in_blocks
 
-SAMPLES = 512
+SAMPLES = 509  # a prime, as the lattice needs
 
 
 def sobol_indices(predict: Predict, sigma: np.ndarray, groups: np.ndarray, dimensions: int) -> np.ndarray:
@@ -38,7 +38,7 @@ def _products(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def _even_points(count: int, dimensions: int) -> np.ndarray:
-    """A rank-1 lattice in the unit cube, whose multiplier leaves the fewest gaps in any two coordinates.
+    """A rank-1 lattice in the unit cube, with the multiplier that spreads it most evenly.
 
     scipy's Sobol sequence would do as well, but importing `scipy.stats` costs more than the whole analysis.
     """
@@ -49,7 +49,7 @@ def _even_points(count: int, dimensions: int) -> np.ndarray:
 
     def unevenness(multiplier: int) -> float:
         points = lattice(multiplier)
-        return float(np.square((points * (points - 1) + 1 / 6).sum(axis=1)).mean())
+        return float(np.prod(1 + (points * (points - 1) + 1 / 6), axis=1).mean())  # the worst-case error, squared
 
-    shift = np.random.default_rng(0).random(dimensions)
-    return (np.floor((lattice(min(range(3, count // 2, 2), key=unevenness)) + shift) % 1 * count) + 0.5) / count
+    shifted = (lattice(min(range(2, count // 2, 3), key=unevenness)) + np.random.default_rng(0).random(dimensions)) % 1
+    return 1 - np.abs(2 * shifted - 1)  # folded, which suits a lattice to functions that are not periodic

@@ -30,8 +30,8 @@ def marginal(draws: np.ndarray, prior: Prior) -> Marginal:
     low95, median, high95 = np.quantile(draws, [0.025, 0.5, 0.975]).tolist()
     width_ratio = float(np.ptp(scale([low95, high95])) / np.ptp(scale(prior.quantile([0.025, 0.975]))))
     deciles = scale([prior.lower, *np.quantile(draws, np.arange(1, 10) / 10), prior.upper])
-    tightest = (deciles[2:] - deciles[:-2]).min() / 2  # over two deciles, which halves the sampling noise
-    at_limits = tightest / np.maximum(np.diff(deciles)[[0, -1]], max(tightest, 1e-300))
+    tightest = max((deciles[2:] - deciles[:-2]).min() / 2, 1e-300)  # over two deciles, for less sampling noise
+    at_limits = tightest / np.maximum(np.diff(deciles)[[0, -1]], tightest)
     outermost = scale(prior.quantile([_LEAN, 1 - _LEAN]))
     leans = np.array([deciles[1] < outermost[0], deciles[-2] > outermost[1]])
     piled = (at_limits >= PILED) & (leans | (width_ratio < WIDE))

@@ -1,0 +1,53 @@
+"""`axqua validation`: the model's inflows and the situations that it can be validated on. Starts no solver."""
+
+from dataclasses import asdict
+from typing import Any
+
+from axqua.report.wording import counted
+from axqua.workflows.checks import note_lines, table_lines
+from axqua.workflows.job import Result
+from axqua.workflows.situations import discharge, repetition
+from axqua.workflows.study import Study, Survey
+
+
+def list_situations(study: Study) -> Result:
+    inflows, situations = study.solver.model.inflows, [_entry(study, survey) for survey in study.validation]
+    lines = [f"The model ({study.solver.model.label}) has {counted(len(inflows), 'inflow')}:"]
+    lines += [f"  boundary {number}: {flow:g} m3/s" for number, flow in inflows.items()]
+    if not inflows:
+        lines = [f"The model ({study.solver.model.label}) states no inflows that axqua can read."]
+    if situations:
+        rows = [["validation", "discharge", "outflow level", "duration", "points"], *map(_row, situations)]
+        lines += ["", *table_lines(rows)]
+    else:
+        example = f"inflows: {{{', '.join(f'{n}: {q:g}' for n, q in inflows.items())}}}"
+        lines += ["", "There is no validation situation. Add one under `calibration`, with its own discharge:"]
+        lines += ["  validation:", "    - name: high water", "      sources: [{positions: high-water.csv}]"]
+        lines += [f"      {example if inflows else 'prescribed_flowrate: 10'}"]
+    notes = [note for survey in study.validation for note in repetition(study, survey.situation)]
+    flows = [{"boundary": number, "discharge": flow} for number, flow in inflows.items()]
+    return Result({"inflows": flows, "situations": situations, "notes": notes}, lines + note_lines(notes))
+
+
+def _entry(study: Study, survey: Survey) -> dict[str, Any]:
+    outside = survey.targets.loc[~survey.targets["inside"], "point"].nunique()
+    return asdict(survey.situation) | {
+        "discharge": discharge(study, survey.situation),
+        "n_points": len(survey.points),
+        "n_outside": outside,
+        "quantities": survey.quantities,
+        "at_calibrated_discharge": bool(repetition(study, survey.situation)),
+    }
+
+
+def _row(entry: dict[str, Any]) -> list[str]:
+    flow = "as built" if entry["discharge"] is None else f"{entry['discharge']:g} m3/s"
+    if entry["inflows"]:
+        flow += f" ({', '.join(f'{number}: {value:g}' for number, value in entry['inflows'].items())})"
+    return [
+        entry["name"],
+        flow,
+        "as built" if entry["prescribed_elevation"] is None else f"{entry['prescribed_elevation']:.3f} m",
+        f"{entry['duration']:g} s" if entry["duration"] else "not stated",
+        f"{entry['n_points']}" + (f", {entry['n_outside']} outside" if entry["n_outside"] else ""),
+    ]

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from axqua.inference.analysis.combinations import combinations
+from axqua.inference.analysis.least_squares import Objective, estimate, surface
+from axqua.inference.analysis.sobol import sobol_indices
+
+
+def linear(matrix, measured, sigma, limit=10.0):
+    count = matrix.shape[1]
+    limits = np.full(count, -limit), np.full(count, limit)
+    return Objective(lambda values: values @ matrix.T, measured, sigma, *limits, np.full(count, 0.1))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_linear_problem_agrees_with_the_normal_equations(seed):
+    rng = np.random.default_rng(seed)
+    matrix, sigma = rng.normal(size=(40, 4)) @ rng.normal(size=(4, 4)), rng.uniform(0.02, 0.2, 40)
+    measured = rng.normal(matrix @ rng.normal(size=4), sigma)
+    weighted = matrix / sigma[:, None]
+    covariance = np.linalg.inv(weighted.T @ weighted)
+    exact, sd = covariance @ weighted.T @ (measured / sigma), np.sqrt(np.diag(covariance))
+
+    found = estimate(linear(matrix, measured, sigma), np.zeros(4))
+
+    assert found.values == pytest.approx(exact, abs=1e-6)
+    assert found.sd == pytest.approx(sd, rel=1e-5)
+    assert found.correlations == pytest.approx(covariance / np.outer(sd, sd), abs=1e-5)
+    assert found.jacobian == pytest.approx(matrix, abs=1e-8)
+    assert found.squares == pytest.approx(((matrix @ exact - measured) / sigma) ** 2, abs=1e-5)
+    assert found.sensitivities == pytest.approx(np.sqrt((weighted**2).mean(axis=0)))
+
+
+def test_the_estimate_stays_within_the_limits_and_may_start_on_one():
+    found = estimate(linear(np.eye(2), np.array([30.0, 2.0]), np.ones(2)), np.array([10.0, -10.0]))
+    assert found.values == pytest.approx([10, 2])
+    assert found.jacobian == pytest.approx(np.eye(2))
+
+
+def test_idle_and_interchangeable_parameters_have_no_standard_deviation():
+    matrix = np.array([[1.0, 1, 0, 0], [2, 2, 0, 0], [0, 0, 0, 1]])
+    found = estimate(linear(matrix, np.array([1.0, 2, 3]), np.full(3, 0.1)), np.zeros(4))
+    assert found.sd == pytest.approx([np.nan, np.nan, np.nan, 0.1], nan_ok=True)
+    assert found.correlations[0, 1] == pytest.approx(-1)
+
+
+def test_a_surface_holds_the_other_parameters():
+    objective = linear(np.eye(3), np.zeros(3), np.ones(3))
+    values = surface(objective, np.array([9.0, 2, 9]), (2, 0), np.array([0.0, 1, 2]), np.array([0.0, 3]))
+    assert values.tolist() == [[4, 5, 8], [13, 14, 17]]
+
+
+@pytest.mark.parametrize("dimensions", [1, 3, 8, 20])
+def test_sobol_indices_of_a_linear_model_are_its_shares_of_the_variance(dimensions):
+    rng = np.random.default_rng(dimensions)
+    matrix, sigma = rng.normal(size=(3000, dimensions)) * rng.random(dimensions) ** 2, rng.uniform(1, 3, 3000)
+    groups = np.repeat([0, 1, 2], 1000)
+    matrix[groups == 1] = matrix[groups == 1, ::-1]
+    matrix[groups == 2] = 0
+
+    first, total = sobol_indices(lambda levels: 800 + levels @ matrix.T, sigma, groups, dimensions)
+
+    for group in (0, 1):
+        variance = ((matrix / sigma[:, None])[groups == group] ** 2).sum(axis=0)
+        assert first[group] == pytest.approx(variance / variance.sum(), abs=0.01)
+        assert total[group] == pytest.approx(variance / variance.sum(), abs=0.01)
+    assert np.isnan(total[2]).all()
+
+
+def test_sobol_indices_show_the_interaction_in_the_ishigami_function():
+    def ishigami(levels):
+        a, b, c = (2 * np.pi * levels - np.pi).T[:, :, None]
+        return np.sin(a) * (1 + 0.1 * c**4) + 7 * np.sin(b) ** 2
+
+    first, total = sobol_indices(ishigami, np.ones(1), np.zeros(1, int), 3)[:, 0]
+    assert first == pytest.approx([0.314, 0.442, 0], abs=0.03)
+    assert total == pytest.approx([0.558, 0.442, 0.244], abs=0.03)
+
+
+def test_parameters_with_one_effect_are_a_combination_apart_from_the_others():
+    shapes = np.random.default_rng(0).normal(size=(30, 3))
+    effects = np.column_stack([shapes[:, [0, 1, 0, 2, 0, 2]] * [2, 1, -0.4, 3, 0.4, 1], np.zeros(30)])
+    assert [(found.members, found.identified) for found in combinations(effects)] == [((0, 2, 4), 1), ((3, 5), 1)]
+
+
+def test_correlated_parameters_that_the_data_still_tell_apart_are_no_combination():
+    shapes = np.random.default_rng(0).normal(size=(30, 2))
+    assert combinations(10 * shapes @ [[1, 1], [0, 0.2]]) == []
+    assert combinations(np.zeros((30, 2))) == []
