@@ -54,12 +54,21 @@ class OpenFoam:
     def has_free_surface(self) -> bool:
         return bool(self._built.alpha)
 
+    @property
+    def roughness_constant(self) -> float | None:
+        """The bed's Cs. On a fully rough bed only its product with Ks counts."""
+        constants = self._on_the_bed("Cs")
+        return float(np.median(constants)) if constants.size else None
+
+    def _on_the_bed(self, key: str) -> np.ndarray:
+        listed = [values(self._built.condition("nut", patch).get(key)) for patch in bed_patches(self._built, self._bed)]
+        return np.concatenate([np.empty(0), *(found for found in listed if found is not None)])
+
     @cached_property
     def model(self) -> Model:
         built, locator = self._built, self._locator
         inflows = enumerate((opening for opening in flows.openings(built) if opening.is_inflow), 1)
-        listed = [values(built.condition("nut", patch).get("Ks")) for patch in bed_patches(built, self._bed)]
-        roughness = np.concatenate([np.empty(0), *(ks for ks in listed if ks is not None)])
+        roughness = self._on_the_bed("Ks")
         return Model(
             label=f"OpenFOAM ({built.application}, {'vof' if built.alpha else 'rigid lid'})",
             three_dimensional=True,

@@ -126,7 +126,7 @@ class _Parser:
             if key.startswith("#") and key not in _MODES:
                 self._directive(key, scanner, scopes)
             elif key.startswith("$") and scanner.peek() != b"{":
-                source = _looked_up(key[1:].strip("{}"), scopes)
+                source = _merged_in(key[1:].strip("{}"), scopes)
                 for name, value in source.items() if isinstance(source, dict) else ():
                     _add(scopes[-1], name, value, "#merge")
             elif key != ";":
@@ -224,6 +224,14 @@ def _substituted(text: str, scopes: list[Entries]) -> str:
         return written(value).decode(errors="surrogateescape").strip('"') if isinstance(value, tuple) else macro[0]
 
     return _MACRO.sub(replacement, text)
+
+
+def _merged_in(name: str, scopes: list[Entries]) -> Any:
+    """What `$name;` copies into a dictionary. Unlike a value's macro, it also finds regex keys."""
+    for scope in reversed(scopes) if name.isidentifier() else ():
+        if keys := [name] if name in scope else [key for key in scope if matching(key, [name])]:
+            return scope[keys[-1]]
+    return _looked_up(name, scopes)
 
 
 def _looked_up(name: str, scopes: list[Entries]) -> Any:

@@ -39,7 +39,8 @@ def first_stage(plan: Plan) -> tuple[float, int]:
 
 def _next_stage(plan: Plan, computed: float) -> tuple[float, int]:
     if plan.steady:
-        return max(_LATER_STAGE, round(computed / plan.time_step / 2)) * plan.time_step, 1
+        iterations = round(min(computed / 2, plan.longest - computed) / plan.time_step)
+        return max(_LATER_STAGE, iterations) * plan.time_step, 1
     return 5 * float(f"{max(computed / 10, 10 * plan.time_step):.2g}"), 5
 
 
