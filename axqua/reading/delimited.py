@@ -15,9 +15,8 @@ from axqua.reading.table import (
     Column,
     Recognise,
     Table,
-    find_header,
-    first_numbers,
     read_header,
+    table_start,
     trimmed,
 )
 from axqua.reading.text import decoded
@@ -30,7 +29,7 @@ _MAX_COLUMNS = 16_384
 def read_delimited(path: Path, recognise: Recognise) -> Table:
     text = _text(path)
     top = [line[:20_000] for line in text[:2_000_000].split("\n", HEADER_WITHIN)[:HEADER_WITHIN]]
-    start, has_header = _first_line(top, recognise)
+    start, has_header = table_start([_words(line) for line in top], recognise)
     separator = _separator(path, top[start])
     if separator == " ":
         text, top, separator = _BLANKS.sub("\t", text), [_BLANKS.sub("\t", line) for line in top], "\t"
@@ -52,14 +51,10 @@ def _text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _first_line(top: list[str], recognise: Recognise) -> tuple[int, bool]:
-    """Where the table starts, and whether with a header."""
-    separated = [re.split(r"[\t;|,]", line) for line in top]
-    spaced = [_BLANKS.split(line) if len(cells) == 1 else cells for line, cells in zip(top, separated, strict=True)]
-    start, names = find_header(separated, recognise)
-    if names < 2:
-        start, names = find_header(spaced, recognise)
-    return (start, True) if names else (first_numbers(spaced), False)
+def _words(line: str) -> list[str]:
+    """The cells of a line whose separator is not yet known."""
+    cells = re.split(r"[\t;|,]", line)
+    return cells if len(cells) > 1 or not line.strip() else _BLANKS.split(line)
 
 
 def _separator(path: Path, line: str) -> str:
@@ -99,7 +94,7 @@ def _cells(path: Path, body: bytes, separator: str, width: int, first: int) -> t
             pa.BufferReader(body or b"\n"),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 23),
             pyarrow.csv.ParseOptions(
-                separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from axqua.errors import InputError
 from axqua.reading import units
 from axqua.reading.table import NO_TEXT, Column, Table, mask
 
@@ -67,6 +68,17 @@ def read_numbers(
         unreadable,
         ambiguous,
     )
+
+
+def read_complete(table: Table, column: Column, dimension: str = units.NONE, factor: float = 1.0) -> np.ndarray:
+    """As `read_numbers`, for a column in which any refused cell ends the reading."""
+    numbers = read_numbers(table, column, dimension, factor)
+    problems = numbers.problems(table, column)
+    if column.unsaved:
+        problems.append(unsaved_problem(table, [formula.cell for formula in column.unsaved.values()]))
+    if problems:
+        raise InputError("\n".join(problems))
+    return numbers.values
 
 
 def unsaved_problem(table: Table, cells: list[str]) -> str:

@@ -2,7 +2,8 @@
 
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -13,33 +14,47 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from axqua.errors import InputError
 from axqua.reading.formulas import Flaws, column_letter, find_flaws
-from axqua.reading.limits import require_unpacked_size
+from axqua.reading.limits import require_file, require_unpacked_size
 from axqua.reading.table import (
     HEADER_WITHIN,
     Column,
     Recognise,
     Table,
-    find_header,
-    first_numbers,
     listed,
     quoted,
     read_header,
+    table_start,
     trimmed,
 )
 
 
 def read_sheets(path: Path, recognise: Recognise, wanted: Sequence[str] = ()) -> dict[str, Table]:
     """The sheets that are not empty, by name: the visible ones, or those `wanted`, in any letter case."""
+    with _opened(path) as book:
+        names = _chosen(path, book, wanted)
+        flaws = _flaws(path, names)
+        grids = ((name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)) for name in names)
+        return {
+            name: _table(f"{path}, sheet {name}", grid, flaws.get(name, Flaws()), recognise)
+            for name, grid in grids
+            if grid
+        }
+
+
+def sheet_names(path: Path) -> list[str]:
+    with _opened(path) as book:
+        return book.sheet_names
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[CalamineWorkbook]:
+    require_file(path)
     try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                require_unpacked_size(path, archive)
         with CalamineWorkbook.from_path(path) as book:
-            names = _chosen(path, book, wanted)
-            flaws = _flaws(path, names)
-            grids = ((name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)) for name in names)
-            return {
-                name: _table(f"{path}, sheet {name}", grid, flaws.get(name, Flaws()), recognise)
-                for name, grid in grids
-                if grid
-            }
+            yield book
     except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, OSError) as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx, without a password."
@@ -61,7 +76,6 @@ def _flaws(path: Path, names: Sequence[str]) -> dict[str, Flaws]:
     if not zipfile.is_zipfile(path):
         return {}
     with zipfile.ZipFile(path) as archive:
-        require_unpacked_size(path, archive)
         return find_flaws(path, archive, names)
 
 
@@ -70,18 +84,18 @@ def _table(name: str, grid: list[list[Any]], flaws: Flaws, recognise: Recognise)
         if row <= len(grid) and column < len(grid[0]):
             grid[row - 1][column] = text
     top = [[str(cell) for cell in cells] for cells in grid[:HEADER_WITHIN]]
-    start, names = find_header(top, recognise)
-    if names:
+    start, has_header = table_start(top, recognise)
+    if has_header:
         headers, taken = read_header(top[start:])
         start += taken
     else:
-        headers, start = [f"column {number + 1}" for number in range(len(top[0]))], first_numbers(top)
+        headers = [f"column {number + 1}" for number in range(len(top[0]))]
     columns = []
     for index, header in enumerate(headers):
         unsaved = {row: formula for row, formula in flaws.unsaved.get(index, {}).items() if row > start}
         text, stored = _cells([cells[index] for cells in grid[start:]])
         columns.append(Column(header, text, stored, column_letter(index), unsaved))
-    return Table(name, tuple(columns), np.arange(start, len(grid)) + 1, has_header=bool(names)).without_empty_rows()
+    return Table(name, tuple(columns), np.arange(start, len(grid)) + 1, has_header=has_header).without_empty_rows()
 
 
 def _cells(cells: list[Any]) -> tuple[pa.Array, np.ndarray]:

@@ -128,7 +128,7 @@ def count_numbers(cells: Iterable[str]) -> int:
     return sum(bool(re.fullmatch(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", cell.strip(' "'))) for cell in cells)
 
 
-def find_header(rows: Sequence[Sequence[str]], recognise: Recognise) -> tuple[int, int]:
+def _best_header(rows: Sequence[Sequence[str]], recognise: Recognise) -> tuple[int, int]:
     """The index of the header among the top `rows`, and how many names it has that mean something."""
     best = (0, 0)
     for index, cells in enumerate(rows):
@@ -140,9 +140,18 @@ def find_header(rows: Sequence[Sequence[str]], recognise: Recognise) -> tuple[in
     return best
 
 
-def first_numbers(rows: Sequence[Sequence[str]]) -> int:
-    """The index of the first row of data, in a table whose header means nothing or is missing."""
-    return next((index for index, cells in enumerate(rows) if count_numbers(cells) >= 2), 0)
+def table_start(rows: Sequence[Sequence[str]], recognise: Recognise) -> tuple[int, bool]:
+    """The index of the table's first row, and whether that is a header. A header may have no known name."""
+    index, names = _best_header(rows, recognise)
+    if names >= 2:
+        return index, True
+    data = next((at for at, cells in enumerate(rows) if count_numbers(cells) >= 2 and (not names or at > index)), 0)
+    above = [at for at in range(data) if sum(bool(cell.strip()) for cell in rows[at]) >= 2][-2:]
+    if above and names and index in above:
+        return index, True
+    if above and not count_numbers(rows[above[-1]]):
+        return (above[0] if _are_units(rows[above[-1]]) else above[-1]), True
+    return (data, False) if data or not names else (index, True)
 
 
 def read_header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
@@ -150,10 +159,14 @@ def read_header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
     names = [_name(cell) for cell in rows[0]]
     below = next((index for index, cells in enumerate(rows) if index and any(cell.strip() for cell in cells)), 0)
     units = [cell.strip(' "()[]') for cell in rows[below]]
-    if not below or count_numbers(units) or not any(map(is_unit, units)):
+    if not below or not _are_units(rows[below]):
         return names, 1
     units += [""] * len(names)
     return [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units, strict=False)], below + 1
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    return not count_numbers(cells) and any(is_unit(cell.strip(' "')) for cell in cells)
 
 
 def _name(cell: str) -> str:

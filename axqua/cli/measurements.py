@@ -1,0 +1,52 @@
+"""`axqua targets`, `axqua check`, and the command line of `extract_flowtracker.py`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from axqua.cli.output import CaseArgument, JsonOption, show, show_error
+from axqua.errors import AxquaError, InputError
+
+
+def targets(case: CaseArgument, as_json: JsonOption = False) -> None:
+    """Write the workbook for measurements and parameters. An existing one is never overwritten."""
+    from axqua.case.loading import load_case
+    from axqua.workflows.workbook import write_templates
+
+    show(write_templates(load_case(case)), as_json)
+
+
+def check(case: CaseArgument, as_json: JsonOption = False) -> None:
+    """Read every input, show what was understood, and write targets.csv. Needs no solver."""
+    from axqua.case.loading import load_case
+    from axqua.workflows.check import describe
+    from axqua.workflows.study import Inspection
+
+    inspection = Inspection(load_case(case))
+    result = describe(inspection)
+    if not (as_json and inspection.problems):  # the error is then the one JSON document
+        show(result, as_json)
+    sys.stdout.flush()
+    inspection.study()
+
+
+def extract_flowtracker(workbook: Path) -> None:
+    parser = argparse.ArgumentParser(description="Add FlowTracker2 stations to the workbook. Its rows are kept.")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=".ft, .ft.sum.csv or .xlsx")
+    parser.add_argument("--workbook", type=Path, default=workbook, help="default: the one beside this script")
+    parser.add_argument("--prefix", default="", help="put before each station's number, to keep surveys apart")
+    parser.add_argument(
+        "--heading", type=float, help="direction of the probe's X axis, in degrees clockwise from north"
+    )
+    parser.add_argument(
+        "--profile", choices=["single", "depth-average"], default="single", help="what a vertical gives"
+    )
+    parser.add_argument("--sheet", help="the sheet, where an .xlsx file has several")
+    from axqua.workflows import workbook as workflow
+
+    try:
+        show(workflow.extract_flowtracker(**vars(parser.parse_args())), as_json=False)
+    except (AxquaError, PermissionError) as error:
+        locked = InputError(f"{error}. Close the workbook, and try again.")
+        show_error(error if isinstance(error, AxquaError) else locked, as_json=False)
+        sys.exit(InputError.exit_code)

@@ -1,0 +1,139 @@
+"""Which column of a table is which field, in which unit."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from axqua.measurements import fields
+from axqua.measurements.account import Account, ColumnUse
+from axqua.measurements.fields import KINDS, Meaning, folded
+from axqua.quantities import QUANTITIES
+from axqua.reading import units
+from axqua.reading.numbers import Numbers, read_numbers
+from axqua.reading.table import Column, Table, listed, quoted
+
+_EXAMPLES = {units.SPEED: "m/s, cm/s or ft/s", units.ENERGY: "m2/s2 or cm2/s2", units.SHARE: "%"}
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    """A column as one field."""
+
+    table: Table
+    column: Column
+    meaning: Meaning
+
+    @property
+    def kind(self) -> fields.Kind:
+        return KINDS.get(self.meaning.field, fields.Kind())
+
+    @cached_property
+    def unit(self) -> str | None:
+        """The header's unit: "" where it has none, and None where its brackets are not understood."""
+        offered, dimension = self.meaning.units, self.kind.dimension
+        known = [unit for unit in offered if units.factor(unit, dimension)]
+        if known:
+            return known[0] if len({units.factor(unit, dimension) for unit in known}) == 1 else None
+        # A position's brackets may name its CRS. A wrong position shows when it misses the model.
+        free = self.meaning.field in fields.PLACE and not re.search("deg|°|grad", " ".join(offered), re.IGNORECASE)
+        return "" if not offered or not dimension or free else None
+
+    @property
+    def factor(self) -> float:
+        """A share's unit is left aside, since instruments head 0.6 with a per cent sign."""
+        is_share = self.kind.dimension == units.SHARE
+        return 1.0 if is_share else units.factor(self.unit or "", self.kind.dimension) or 1.0
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        return read_numbers(self.table, self.column, self.kind.dimension, self.factor, self.kind.high)
+
+
+def choose_columns(
+    table: Table, account: Account, keys: Mapping[str, str], among: Collection[str] | None = None
+) -> dict[str, Use]:
+    """By field, the column that gives it. `keys` holds the user's own headers for text fields, by field."""
+    candidates = defaultdict(list)
+    for column in table.columns:
+        found = fields.meaning(column.header)
+        names = folded(column.header), folded(units.split_header(column.header)[0])
+        meanings = [Meaning(field, -1, ()) for field, key in keys.items() if folded(key) in names]
+        if found and not (table.geometry and found.field in (fields.X, fields.Y, fields.DEGREES)):
+            meanings.append(found)
+        for one in meanings:
+            if among is None or one.field in among:
+                candidates[one.field].append(Use(table, column, one))
+    chosen = {field: use for field, uses in candidates.items() if (use := _best(uses, account))}
+    for use in chosen.values():
+        _check_unit(use, chosen, account)
+    return chosen
+
+
+def record_columns(table: Table, chosen: Mapping[str, Use], account: Account) -> None:
+    used = {use.column for use in chosen.values()}
+    account.unused_columns += [c.header for c in table.columns if c not in used and c.header and c.filled.any()]
+    for field, use in chosen.items():
+        if use.column.filled.any():
+            account.columns.append(ColumnUse(use.column.header, field, use.unit or "", units.SI[use.kind.dimension]))
+        if use.meaning.cut_short:
+            account.warnings.append(
+                f"{table.name}: the name {quoted(use.column.header)} is cut short, perhaps with its unit. "
+                f"It is read as {field} in {units.SI[use.kind.dimension]}."
+            )
+
+
+def _best(uses: list[Use], account: Account) -> Use | None:
+    uses = [use for use in uses if not _is_something_else(use)]
+    uses = [use for use in uses if use.column.filled.any() or use.column.unsaved] or uses[:1]
+    uses = [use for use in uses if use.unit is not None] or uses
+    if not uses:
+        return None
+    best, *rivals = sorted(uses, key=lambda use: use.meaning.rank)
+    if best.meaning.field in (*fields.TEXTS, fields.DEGREES):
+        return best
+    for rival in rivals:
+        if rival.meaning.rank == best.meaning.rank and len(at := np.flatnonzero(~_agree(best, rival))):
+            both = [f"{quoted(use.column.header)} ({use.column.cell(at[0]) or 'empty'})" for use in (best, rival)]
+            hint = " A water level is headed `water_level`." if best.meaning.field == fields.DEPTH else ""
+            account.problems.append(
+                f"{best.table.cite(best.table.rows[at[:1]])}: the columns {listed(both)} both name "
+                f"{best.meaning.field}, and differ. Rename or remove one.{hint}"
+            )
+            return None
+    return best
+
+
+def _agree(one: Use, other: Use) -> np.ndarray:
+    return np.isclose(one.numbers.values, other.numbers.values, rtol=1e-9, atol=0, equal_nan=True)
+
+
+def _is_something_else(use: Use) -> bool:
+    """A name of last resort, or the letter w or f, with another unit or only words: a width, a quality `level`."""
+    is_vague = use.meaning.rank > 0 or folded(units.split_header(use.column.header)[0]) in ("w", "f")
+    if not is_vague or use.meaning.field not in KINDS:
+        return False
+    other_unit = use.unit is None and any(map(units.is_unit, use.meaning.units))
+    return other_unit or (use.numbers.unreadable.any() and bool(np.isnan(use.numbers.values).all()))
+
+
+def _check_unit(use: Use, chosen: Mapping[str, Use], account: Account) -> None:
+    field, where = use.meaning.field, f"{use.table.name}, column {quoted(use.column.header)}"
+    if not use.column.filled.any():
+        return
+    if use.unit is None and field in (fields.X, fields.Y):
+        account.problems.append(f"{where}: a table needs the model's coordinates in m, not degrees. Project them.")
+    elif use.unit is None:
+        account.problems.append(
+            f"{where}: {quoted(', '.join(use.meaning.units))} is not understood as the unit of {field}. "
+            f"Write one unit in brackets, such as {_EXAMPLES.get(use.kind.dimension, 'm, cm, mm or ft')}."
+        )
+    for quantity in QUANTITIES.keys() & chosen.keys():
+        is_its_error = field in (fields.stated_error(quantity), fields.standard_error(quantity))
+        if is_its_error and use.unit == "" and chosen[quantity].factor != 1:
+            account.problems.append(
+                f"{where} has no unit, while its values are in {chosen[quantity].unit}. Add the unit in brackets."
+            )

@@ -1,0 +1,73 @@
+"""Why points miss the model."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from axqua.reading.layers import case_crs
+
+Inside = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+_EXCHANGED = "x and y are exchanged. Swap the two columns."
+_DEGREES = "they are in degrees. Project them to the model's CRS, or give them as a layer that has a CRS."
+_NO_CRS = "the layer has no CRS, so its coordinates were taken to be the model's. Assign its true CRS in a GIS."
+
+
+def likely_cause(
+    x: np.ndarray, y: np.ndarray, inside: Inside, outline: Sequence[np.ndarray], layer_without_crs: bool
+) -> str | None:
+    """The mistake that would explain why these points miss, as the end of a sentence."""
+
+    def explains(other_x: np.ndarray, other_y: np.ndarray, share: float = 0.5) -> bool:
+        return bool(inside(other_x, other_y).mean() >= share)
+
+    if explains(y, x):
+        return _EXCHANGED
+    in_degrees = _could_be_degrees(x, y)
+    if layer_without_crs:
+        return _NO_CRS + " They look like degrees." * in_degrees
+    if in_degrees and outline and (np.ptp(x) + np.ptp(y) < 1 or _distance(x, y, outline) > 1000):
+        return _DEGREES
+    if np.abs(x).min() > 1e6 and explains(x % 1e6, y):
+        return "x has the number of its zone in front. Remove it."
+    for unit, factor in (("km", 1000), ("ft", 0.3048)) if _distance(x, y, outline) > 10_000 else ():
+        if explains(x * factor, y * factor):
+            return f"they are in {unit}. Say so in the headers, as in `x [{unit}]`."
+    return None
+
+
+def exchanged(x: np.ndarray, y: np.ndarray, inside: Inside) -> str | None:
+    """In local coordinates a few exchanged points may hit the model by chance."""
+    return _EXCHANGED if inside(y, x).mean() >= 0.9 else None
+
+
+def degrees_within(x: np.ndarray, y: np.ndarray, crs_epsg: int | None) -> str | None:
+    """For a model without an outline: points that, read as degrees, lie where the case's CRS is used."""
+    if not crs_epsg or not _could_be_degrees(x, y) or np.ptp(x) + np.ptp(y) > 0.2:
+        return None
+    area = case_crs(crs_epsg).area_of_use
+    for lon, lat in ((x[0], y[0]), (y[0], x[0])):
+        if area and area.west - 1 <= lon <= area.east + 1 and area.south <= lat <= area.north and abs(lon * lat) > 1:
+            return _DEGREES
+    return None
+
+
+def extents(x: np.ndarray, y: np.ndarray, outline: Sequence[np.ndarray]) -> str:
+    model = f", and the model {_extent(*np.concatenate(outline).T)}" if outline else ""
+    return f"The points span {_extent(x, y)}{model}."
+
+
+def _extent(x: np.ndarray, y: np.ndarray) -> str:
+    return f"x {x.min():.9g} to {x.max():.9g} and y {y.min():.9g} to {y.max():.9g}"
+
+
+def _could_be_degrees(x: np.ndarray, y: np.ndarray) -> bool:
+    reach = sorted([np.abs(x).max(), np.abs(y).max()])
+    return bool(reach[0] <= 90 and reach[1] <= 180)
+
+
+def _distance(x: np.ndarray, y: np.ndarray, outline: Sequence[np.ndarray]) -> float:
+    if not outline:
+        return 0.0
+    corners, centre = np.concatenate(outline), np.array([np.median(x), np.median(y)])
+    return float(np.hypot(*(centre - np.clip(centre, corners.min(axis=0), corners.max(axis=0)))))

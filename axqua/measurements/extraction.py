@@ -1,0 +1,160 @@
+"""Entering FlowTracker2 stations into the workbook's sheet `hydraulics`."""
+
+import math
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+import pandas as pd
+from openpyxl.worksheet.worksheet import Worksheet
+
+from axqua.case.schema import Source
+from axqua.errors import InputError
+from axqua.measurements import fields
+from axqua.measurements.account import Account
+from axqua.measurements.columns import Use, choose_columns
+from axqua.measurements.fields import AXES, COMPONENTS, GROUP, ID, SHARE
+from axqua.measurements.identifiers import read_ids
+from axqua.measurements.sources import HYDRAULICS, Setting, read_values, reduce_to_points, source_tables
+from axqua.measurements.workbook import HYDRAULICS_HEADERS, add_formulas, set_text
+from axqua.quantities import DEPTH, SPEED, TKE, U
+from axqua.reading.files import only
+from axqua.reading.spreadsheet import read_sheets
+from axqua.reading.table import Table, listed
+from axqua.store.files import replacing
+
+_WRITTEN = (*COMPONENTS, *map(fields.fluctuation, COMPONENTS), *map(fields.standard_error, COMPONENTS), DEPTH, SHARE)
+_OUR_HEADERS = {fields.recognise(header): header for header in HYDRAULICS_HEADERS}
+
+
+@dataclass(frozen=True)
+class Entered:
+    added: list[str] = field(default_factory=list)  # IDs
+    kept: list[str] = field(default_factory=list)  # IDs that had these very values already
+    warnings: list[str] = field(default_factory=list)
+
+
+def enter_stations(workbook: Path, sources: Sequence[Source], prefix: str = "") -> Entered:
+    """Add a row for each station. No cell that holds a value is changed, and on any problem nothing is written."""
+    entered = Entered()
+    stations = [(source, _stations(source, prefix, entered)) for source in sources]
+    tables = read_sheets(workbook, fields.recognise, [HYDRAULICS])
+    if not tables or workbook.suffix.lower() != ".xlsx":
+        raise InputError(f"{workbook} is no workbook of `axqua targets`: it needs to be .xlsx, with a filled header.")
+    (name, table), book = next(iter(tables.items())), openpyxl.load_workbook(workbook)
+    sheet = _Sheet(book[name], table)
+    for source, frame in stations:
+        taken = [station[ID] for station in frame.to_dict("records") if not sheet.enter(station, entered)]
+        if taken:
+            raise InputError(
+                f"{source.values}: the IDs {listed(taken)} already have other values, in {table.name} or in an earlier "
+                "file. Nothing was written. Enter this file with --prefix, such as --prefix day2-, and use the "
+                "same IDs in the layer of positions."
+            )
+    if entered.added:
+        with replacing(backup_of(workbook)) as scratch:  # openpyxl drops what it does not know, such as charts
+            shutil.copyfile(workbook, scratch)
+        with replacing(workbook) as scratch:
+            book.save(scratch)
+    return entered
+
+
+def backup_of(workbook: Path) -> Path:
+    """The first free name for a copy."""
+    names = (workbook.with_name(f"{workbook.stem}.backup-{number}.xlsx") for number in range(1, 10**6))
+    return next(name for name in names if not name.exists())
+
+
+def _stations(source: Source, prefix: str, entered: Entered) -> pd.DataFrame:
+    assert source.values
+    table = only(source_tables(source.values, source, Setting()), "Choose one with --sheet.")
+    account = Account(table.name)
+    frame, chosen = read_values(table, source, account, joined=True)
+    if not {ID, U} <= chosen.keys():
+        account.problems.append(f"{table.name} has no station numbers or no velocities, so it is no FlowTracker file.")
+    elif (nameless := frame[ID].isna() & frame[U].notna()).any():
+        account.problems.append(f"{table.cite(frame[fields.ROW][nameless])}: the reading has no station number.")
+    if not account.problems:
+        frame = frame[frame[ID].notna()].reset_index(drop=True)
+        frame = reduce_to_points(table, frame.assign(**{GROUP: frame[ID]}), source, source.profile or "single", account)
+    if account.problems:
+        raise InputError("\n".join(account.problems))
+    entered.warnings.extend(account.warnings)
+    # Energy is left to the sheet's formula wherever that has its inputs.
+    energy = pd.Series(fields.values_of(frame, TKE)).where(frame.reindex(columns=_WRITTEN[3:6]).isna().any(axis=1))
+    axes = "probe" if source.heading is None else "map"
+    return frame.reindex(columns=_WRITTEN).assign(**{TKE: energy, ID: prefix + frame[ID], AXES: axes})
+
+
+class _Sheet:
+    """The sheet as it stands, in whatever order and units the user has put its columns."""
+
+    def __init__(self, cells: Worksheet, table: Table) -> None:
+        account = Account(table.name)
+        self._cells, self._uses = cells, choose_columns(table, account, {ID: ID})
+        if account.problems or ID not in self._uses:
+            raise InputError("\n".join(account.problems) or f"{table.name} has no column ID.")
+        self._letters = {name: use.column.letter for name, use in self._uses.items()}
+        self._header = next(cell.row for cell in cells[self._letters[ID]] if fields.recognise(str(cell.value)) == ID)
+        ids = read_ids(self._uses[ID].column, as_key=True)
+        self._rows = {name: int(row) for name, row in zip(ids, table.rows, strict=True) if isinstance(name, str)}
+        self._last = int(max(table.rows, default=self._header))
+        self._has_our_formulas = _is_in_our_layout(self._uses)
+
+    def enter(self, station: Mapping[str, Any], entered: Entered) -> bool:
+        """False if the station's row holds other values."""
+        values = {name: value for name, value in station.items() if name != ID and not pd.isna(value)}
+        row = self._rows.get(station[ID]) or self._new_row(station[ID])
+        cells = {name: self._cells[f"{self._letter(name)}{row}"] for name in values}
+        values |= {
+            name: values[name] / use.factor for name, use in self._uses.items() if name in values.keys() - {AXES}
+        }
+        empty = [name for name, cell in cells.items() if cell.value is None or (name == TKE and cell.data_type == "f")]
+        if any(
+            not _same(cells[name].value, values[name]) for name in (*COMPONENTS, AXES) if name in values.keys() - empty
+        ):
+            return False
+        for name in empty:
+            cells[name].value = values[name]
+        (entered.added if empty else entered.kept).append(station[ID])
+        return True
+
+    def _new_row(self, name: str) -> int:
+        self._last += 1
+        while any(self._cells[f"{letter}{self._last}"].value is not None for letter in self._typed_letters()):
+            self._last += 1
+        cell = self._cells[f"{self._letters[ID]}{self._last}"]
+        if name.isdecimal() and name == str(int(name)):
+            cell.value = int(name)
+        else:
+            set_text(cell, name)
+        if self._has_our_formulas and self._cells[f"G{self._last}"].value is None:
+            add_formulas(self._cells, self._last)
+        self._rows[name] = self._last
+        return self._last
+
+    def _typed_letters(self) -> list[str]:
+        return [letter for name, letter in self._letters.items() if name not in (SPEED, TKE)]
+
+    def _letter(self, name: str) -> str:
+        if name not in self._letters:
+            cell = self._cells.cell(self._header, self._cells.max_column + 1, _OUR_HEADERS[name])
+            self._letters[name] = cell.column_letter
+        return self._letters[name]
+
+
+def _is_in_our_layout(uses: Mapping[str, Use]) -> bool:
+    places = zip((*COMPONENTS, SPEED, *map(fields.fluctuation, COMPONENTS), TKE), "DEFGHIJL", strict=True)
+    return all(
+        name in uses and uses[name].column.letter == letter and uses[name].factor == 1 for name, letter in places
+    )
+
+
+def _same(cell: Any, value: Any) -> bool:
+    """A summary rounds to mm/s what the instrument's own file holds in full."""
+    if isinstance(cell, int | float) and isinstance(value, float):
+        return math.isclose(cell, value, abs_tol=0.001)
+    return bool(cell == value)

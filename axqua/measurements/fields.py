@@ -1,0 +1,169 @@
+"""What a column of a survey can be, and the headers that name it."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from axqua.quantities import BED_CHANGE, DEPTH, LEVEL, QUANTITIES, SPEED, TKE, U, V, W
+from axqua.reading import units
+
+ID, LABEL, STATION, AXES, GROUP = "ID", "label", "station", "axes", "vertical"
+X, Y, Z, BED, DEGREES = "x", "y", "z", "bed elevation", "degrees"
+BELOW, SHARE, ABOVE = (
+    "depth below the surface",
+    "share of the depth below the surface",
+    "share of the depth above the bed",
+)
+SAMPLES, SPIKES = "samples", "spikes"
+ROW, PROBE = "row", "in probe axes"  # added by the reader
+
+TEXTS = (ID, LABEL, STATION, AXES, GROUP)
+PLACE = (X, Y, Z, BED)
+COMPONENTS = (U, V, W)
+OF_THE_VERTICAL = (DEPTH, LEVEL, BED_CHANGE)  # the same at every height
+
+
+def stated_error(quantity: str) -> str:
+    return f"{quantity}_ERROR"
+
+
+def standard_error(quantity: str) -> str:
+    return f"standard error of {quantity}"
+
+
+def sample_error(component: str) -> str:
+    """A standard error that the user computed from the samples, which may stand beside the instrument's."""
+    return f"standard error of {component}, from the samples"
+
+
+def fluctuation(component: str) -> str:
+    return f"fluctuation of {component}"
+
+
+def values_of(frame: pd.DataFrame, name: str) -> np.ndarray:
+    """A number column of a frame of readings, which holds only the fields that its file has."""
+    return frame[name].to_numpy() if name in frame else np.full(len(frame), np.nan)
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A field's dimension, and the range in SI beyond which a value is a mistake."""
+
+    dimension: str = units.NONE
+    low: float = -np.inf
+    high: float = np.inf
+    high_without_unit: float = np.inf  # lower, since a number without a unit may be in cm/s
+
+
+_VELOCITY = Kind(units.SPEED, -40, 40, 10)
+_ALTITUDE = Kind(units.HEIGHT, -500, 9000)
+KINDS = {
+    **dict.fromkeys((X, Y), Kind(units.LENGTH, -1e8, 1e8)),
+    **dict.fromkeys((Z, BED), Kind(units.HEIGHT, -11000, 9000)),
+    LEVEL: _ALTITUDE,
+    **dict.fromkeys((DEPTH, BELOW), Kind(units.LENGTH, -250, 250)),
+    BED_CHANGE: Kind(units.LENGTH, -50, 50),
+    **dict.fromkeys((SPEED, *COMPONENTS), _VELOCITY),
+    TKE: Kind(units.ENERGY, -100, 100, 20),
+    **dict.fromkeys((SHARE, ABOVE), Kind(units.SHARE, 0, 105)),
+    **dict.fromkeys((SAMPLES, SPIKES), Kind(low=0)),
+}
+KINDS |= {name(q): KINDS[DEPTH if q == LEVEL else q] for q in QUANTITIES for name in (stated_error, standard_error)}
+KINDS |= {name(component): _VELOCITY for component in COMPONENTS for name in (sample_error, fluctuation)}
+
+# Folded headers, by rank. A later rank yields to an earlier one; two columns of one rank must agree.
+_ALIASES = {
+    ID: "id | st | point pointid pointno pointnumber punkt | # | nr no name pid",
+    LABEL: "label",
+    STATION: "station",
+    AXES: "axes",
+    X: "x easting east ostwert | e eastings rechtswert xcoord coordx xcoordinate pointx utmx xutm utme",
+    Y: "y northing north nordwert | n northings hochwert ycoord coordy ycoordinate pointy utmy yutm utmn",
+    Z: "z | elevation | alt | altitude | pointz",
+    BED: "bottomelevation | bedelevation | bedlevel | bed | bottom",
+    DEGREES: "lon long longitude lat latitude",
+    DEPTH: "h depth waterdepth finald totald totaldepth | depth1 tiefe1 tiefe wassertiefe flowdepth",
+    LEVEL: "waterlevel wse stage | level wsl wsp watersurfaceelevation watersurface wasserspiegel wasserstand",
+    SPEED: "speed uh umag | velocity vel vmag velocitymagnitude flowvelocity geschwindigkeit fliessgeschwindigkeit",
+    U: "u vx velx ux | velocityx | uaverage",
+    V: "v vy vely uy | velocityy | vaverage",
+    W: "w vz velz uz | velocityz | waverage",
+    TKE: "tke | turbulentkineticenergy",
+    BED_CHANGE: "bedchange dz dzdod",
+    BELOW: "measd measureddepth measdepth",
+    SHARE: "pctdepth %depth %dep %tiefe",
+    ABOVE: "f",
+    SAMPLES: "npts",
+    SPIKES: "spike spikes",
+}
+_SHAPEFILE_NAME = 10  # characters
+
+
+def folded(name: str) -> str:
+    text = unicodedata.normalize("NFKC", re.sub("[’‘´`′]", "'", name)).casefold()
+    return re.sub(r"[\s_.:\-]", "", text)
+
+
+def _names() -> dict[str, tuple[str, int]]:
+    names = {
+        alias: (name, rank)
+        for name, ranks in _ALIASES.items()
+        for rank, aliases in enumerate(ranks.split("|"))
+        for alias in aliases.split()
+    }
+    names |= {folded(spelling): (name, 0) for name, q in QUANTITIES.items() for spelling in (name, *q.spellings)}
+    for alias, (name, rank) in list(names.items()):
+        if name in QUANTITIES:
+            names[f"{alias}data"] = (name, rank)
+            names[f"{alias}error"] = (stated_error(name), 0)
+            names[f"{alias}err"] = (standard_error(name), 0)
+            names[f"{alias}stderr"] = ((sample_error if name in COMPONENTS else standard_error)(name), 0)
+        if name in COMPONENTS:
+            names |= dict.fromkeys((f"{alias}'", f"{alias}std"), (fluctuation(name), 0))
+    for component, axis in zip(COMPONENTS, "xyz", strict=True):
+        names[f"verr{axis}"] = (standard_error(component), 0)
+        names |= {f"{stem}{axis}": (fluctuation(component), 0) for stem in ("stddevv'", "v'", "σ", "sigma")}
+    return names
+
+
+_NAMES = _names()
+_CUT_SHORT = {
+    folded(name[:_SHAPEFILE_NAME]): (_NAMES[folded(name)][0], 1)
+    for name in (
+        *(DEPTH, LEVEL, SPEED, TKE, BED_CHANGE),
+        *("water level", "total depth", "meas. depth", "measured depth", "bottom elevation"),
+    )
+}
+_WITHIN = {X: r"\b(easting|rechtswert|ostwert)$", Y: r"\b(northing|hochwert|nordwert)$"}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    field: str
+    rank: int
+    units: tuple[str, ...]  # all that the header offers as one
+    cut_short: bool = False
+
+
+@lru_cache(maxsize=4096)
+def meaning(header: str) -> Meaning | None:
+    name, offered = units.split_header(header)
+    name, raw = re.subn(r"(?i)[\s_]raw\b", "", name)
+    if found := _NAMES.get(folded(name)):
+        is_share = found[0] in (DEPTH, BELOW) and offered == ["%"]
+        return Meaning(SHARE if is_share else found[0], found[1] + raw, tuple(offered))
+    for stem, unit in units.trailing_units(name):
+        if (found := _NAMES.get(folded(stem))) and units.factor(unit, KINDS.get(found[0], Kind()).dimension):
+            return Meaning(*found, (unit, *offered))
+    if len(header) == _SHAPEFILE_NAME and (found := _CUT_SHORT.get(folded(name))):
+        return Meaning(*found, (), cut_short=True)
+    axis = next((axis for axis, word in _WITHIN.items() if re.search(word, name.lower().replace("_", " "))), None)
+    return Meaning(axis, 2, tuple(offered)) if axis else None
+
+
+def recognise(header: str) -> str | None:
+    return found.field if (found := meaning(header)) else None

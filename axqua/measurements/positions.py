@@ -1,0 +1,117 @@
+"""Where each reading was taken: from its own row, or from a file of positions by its ID."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from axqua.errors import InputError
+from axqua.measurements import fields
+from axqua.measurements.account import Account
+from axqua.measurements.columns import Use, choose_columns
+from axqua.measurements.fields import BED, ID, ROW, X, Y, Z, values_of
+from axqua.measurements.identifiers import repeated_ids
+from axqua.measurements.readings import read_readings
+from axqua.quantities import QUANTITIES
+from axqua.reading.files import only, read_tables
+from axqua.reading.table import Recognise, Table, listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Positions:
+    table: Table
+    frame: pd.DataFrame  # ID, x, y and what it has of z and the bed
+
+
+def read_positions(path: Path, layer: str | None, crs_epsg: int | None, join_key: str | None) -> Positions:
+    """The points of a table or layer. With a `join_key`, each needs an ID of its own in that column."""
+    tables = read_tables(path, recogniser(join_key or ID), layer=layer, crs_epsg=crs_epsg)
+    table = only(tables, "Keep the positions in a file of their own.")
+    account = Account(table.name)
+    chosen = choose_columns(table, account, {ID: join_key or ID}, among=(ID, fields.DEGREES, *fields.PLACE))
+    require_coordinates(table, chosen, account)
+    if join_key and (ID not in chosen or chosen[ID].meaning.rank >= 0):
+        raise InputError(f"{table.name} has no field {quoted(join_key)}. Set `join_key` to one of {headers(table)}.")
+    frame = read_readings(table, chosen, account, joined=bool(join_key))
+    frame = frame[frame[X].notna() & frame[Y].notna()].reset_index(drop=True)
+    if join_key:
+        frame = frame[frame[ID].notna()]
+        account.problems += repeated_ids(table, frame[ID], frame[ROW].to_numpy(), "Keep one position for each ID.")
+    if account.problems or frame.empty:
+        raise InputError("\n".join(account.problems) or f"{table.name} holds no positions.")
+    return Positions(table, frame)
+
+
+def recogniser(join_key: str) -> Recognise:
+    return lambda header: ID if fields.folded(header) == fields.folded(join_key) else fields.recognise(header)
+
+
+def headers(table: Table) -> str:
+    return listed([quoted(column.header) for column in table.columns if column.header], 20) or "(none)"
+
+
+def require_coordinates(table: Table, chosen: Mapping[str, Use], account: Account) -> None:
+    if table.geometry or {X, Y} <= chosen.keys():
+        return
+    if account.problems:
+        raise InputError(account.problems.pop())
+    if fields.DEGREES in chosen:
+        remedy = "Longitude and latitude are degrees: project them to the model's CRS, or save the table as a layer."
+    elif not table.has_header:
+        raise InputError(f"{table.name} has no header with known names. Head the columns x, y and, for example, depth.")
+    else:
+        remedy = "Head two columns x and y, or name a file of `positions` that is joined by ID."
+    raise InputError(f"{table.name} has no columns x and y, only {headers(table)}. {remedy}")
+
+
+def join(frame: pd.DataFrame, positions: Positions, own_win: bool, z_is_bed: bool, account: Account) -> None:
+    """Fill in the positions by ID."""
+    if ID not in frame:
+        raise InputError(f"{account.name} has no ID column to join with {positions.table.name}. Set `join_key`.")
+    found = positions.frame.set_index(ID).reindex(frame[ID])
+    own, matched = ~np.isnan(values_of(frame, X) + values_of(frame, Y)), found[X].notna().to_numpy()
+    if len(frame) and not (own | matched).any() and frame[ID].notna().any():
+        here, there = (listed([*map(quoted, ids.dropna().unique()[:4])]) for ids in (frame[ID], positions.frame[ID]))
+        raise InputError(
+            f"{account.name}: none of its IDs, such as {here}, stands in {positions.table.name}, which has {there}. "
+            "Check `join_key`."
+        )
+    apart = np.hypot(*(values_of(frame, axis) - found[axis].to_numpy() for axis in (X, Y)))
+    if (far := apart > 1).any():
+        account.warnings.append(
+            f"{account.name}: x and y of {far.sum():,} rows lie up to {apart[far].max():,.0f} m from their positions "
+            f"in {positions.table.name}. Those of the {'rows' if own_win else 'position file'} are used."
+        )
+    taken = matched & ~(own & own_win)
+    for axis in (X, Y):
+        frame[axis] = np.where(taken, found[axis], values_of(frame, axis))
+    for name in (name for name in (BED, Z) if name in found):
+        height = BED if z_is_bed else name
+        frame[height] = np.where(np.isnan(values_of(frame, height)), found[name], values_of(frame, height))
+    account.notes.append(f"{taken.sum():,} positions from {positions.table.name}{_in_crs(positions.table)}")
+
+
+def placed(table: Table, frame: pd.DataFrame, positions: Positions | None, account: Account) -> pd.DataFrame:
+    """The readings that have a position. The others are listed, or refused if they have no ID either."""
+    lost = np.isnan(values_of(frame, X) + values_of(frame, Y))
+    if table.geometry:
+        account.notes.append(f"positions from the geometry{_in_crs(table)}")
+    if not lost.any():
+        return frame
+    measured = frame[[name for name in QUANTITIES if name in frame]].notna().any(axis=1).to_numpy()
+    nameless = lost & measured & (frame[ID].isna().to_numpy() if ID in frame else False)
+    if nameless.any():
+        account.problems.append(f"{table.cite(frame[ROW][nameless])}: no ID, and no x and y. Give one or the other.")
+    reason = f"the ID is not in {positions.table.name}" if positions else "the position is missing"
+    account.leave_out(frame[ROW][lost & ~nameless].to_numpy(), reason)
+    if (unplaced := lost & measured & ~nameless).any():
+        account.warnings.append(f"{table.cite(frame[ROW][unplaced])}: left out, since {reason}.")
+    return frame[~lost].reset_index(drop=True)
+
+
+def _in_crs(table: Table) -> str:
+    if not table.geometry:
+        return ""
+    return f" ({table.geometry.crs})" if table.geometry.crs else " (no CRS: taken to be in the model's)"

@@ -1,0 +1,148 @@
+"""From a table to a frame of readings: a row for each row of data, a column for each field, in SI units."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from axqua.measurements import fields
+from axqua.measurements.account import Account
+from axqua.measurements.columns import Use
+from axqua.measurements.fields import ABOVE, BELOW, ID, ROW, SHARE, X, Y, Z, values_of
+from axqua.measurements.identifiers import read_ids
+from axqua.quantities import DEPTH, QUANTITIES, SPEED, TKE
+from axqua.reading import units
+from axqua.reading.numbers import unsaved_problem
+from axqua.reading.table import Table, quoted
+
+_SUMMARY = r"(?i)(totals?|sum|summe|gesamt|mean|average|avg|avrg|median|min|max|minimum|maximum|mittel(wert)?|stdev)\b"
+_SUMMARY_WITHIN = 30  # rows from the end
+_DERIVED = {SPEED: (fields.U, fields.V), TKE: tuple(map(fields.fluctuation, fields.COMPONENTS))}
+
+
+def read_readings(table: Table, chosen: Mapping[str, Use], account: Account, joined: bool) -> pd.DataFrame:
+    numbers = {field: use for field, use in chosen.items() if field in fields.KINDS}
+    frame = pd.DataFrame({ROW: table.rows, **{field: use.numbers.values for field, use in numbers.items()}})
+    for field in chosen.keys() & set(fields.TEXTS):
+        frame[field] = read_ids(chosen[field].column, as_key=joined)
+    if table.geometry:
+        frame[X], frame[Y], stated = table.geometry.x, table.geometry.y, values_of(frame, Z)
+        frame[Z] = np.where(np.isnan(stated), table.geometry.z, stated)
+    is_data = _rows_of_data(table, chosen, frame, account)
+    for field, use in numbers.items():
+        account.problems += use.numbers.problems(table, use.column, is_data)
+        account.problems += _unsaved(use, chosen, set(table.rows[~is_data]))
+        if len(at := np.flatnonzero(_implausible(use, frame) & is_data)):
+            account.problems.append(_implausible_problem(use, at))
+        if field in QUANTITIES:
+            _list_missing(use, frame, is_data, account)
+    if ID in chosen:
+        account.problems += _unsaved(chosen[ID], chosen, set(table.rows[~is_data]))
+    account.rows = int(is_data.sum())
+    return frame[is_data].reset_index(drop=True)
+
+
+def add_shares(table: Table, frame: pd.DataFrame, account: Account) -> None:
+    """Set each reading's share of the depth below the surface, from whichever column tells it."""
+    if not {SHARE, ABOVE, BELOW, fields.LABEL} & set(frame):
+        return
+    depth, share = values_of(frame, DEPTH), pd.Series(_fraction(values_of(frame, SHARE)))
+    share = share.fillna(pd.Series(1 - _fraction(values_of(frame, ABOVE))))
+    share = share.fillna(pd.Series(np.abs(values_of(frame, BELOW)) / np.where(depth > 0, depth, np.nan)))
+    if fields.LABEL in frame:
+        found = frame[fields.LABEL].astype("string").str.extract(r"(?i)-(0?[.,]\d+) ?h$")[0]
+        share = share.fillna(found.str.replace(",", ".").astype(float))
+    if (deep := share > 1.05).any():
+        account.problems.append(
+            f"{table.cite(frame[ROW][deep])}: the reading lies below the bed, at {share[deep].iloc[0]:.3g} times the "
+            "water depth. Check the two depths and their units."
+        )
+    frame[SHARE] = share.clip(0, 1)
+
+
+def _fraction(share: np.ndarray) -> np.ndarray:
+    """60 is 0.6."""
+    return np.where(share >= 1, share / 100, share) if (share > 1.05).any() else share
+
+
+def _rows_of_data(table: Table, chosen: Mapping[str, Use], frame: pd.DataFrame, account: Account) -> np.ndarray:
+    """All rows but remarks, and totals below the table."""
+    if table.geometry:
+        return np.ones(len(table), bool)
+    remark = frame[[field for field in frame if field in fields.KINDS]].isna().all(axis=1).to_numpy(copy=True)
+    if ID in chosen:
+        remark &= ~chosen[ID].column.filled | (chosen[X].numbers.unreadable if X in chosen else False)
+    for index in np.flatnonzero(remark)[:1000]:
+        # A second header may bring other units or another order, so its cells are left to be refused.
+        remark[index] = sum(bool(fields.recognise(column.cell(index))) for column in table.columns) < 2
+    summary, unplaced = np.zeros(len(table), bool), np.isnan(values_of(frame, X))
+    for index in range(len(table) - 1, max(len(table) - _SUMMARY_WITHIN, 0), -1):
+        cells = [cell for column in table.columns if (cell := column.cell(index))]
+        labelled = X in chosen and unplaced[index] and any(re.match(_SUMMARY, cell) for cell in cells)
+        first_or_id = cells[:1] + ([chosen[ID].column.cell(index)] if ID in chosen else [])
+        summary[index] = labelled or any(re.fullmatch(_SUMMARY + r"[.:]?", cell) for cell in first_or_id)
+        if not (summary[index] or remark[index]):
+            break
+    account.leave_out(table.rows[summary], "a summary row")
+    account.leave_out(table.rows[remark & ~summary], "the row holds no number")
+    return ~(summary | remark)
+
+
+def _unsaved(use: Use, chosen: Mapping[str, Use], passed_over: set[int]) -> list[str]:
+    inputs = {chosen[field].column.letter for field in _DERIVED.get(use.meaning.field, ()) if field in chosen}
+    cells = [
+        formula.cell
+        for row, formula in use.column.unsaved.items()
+        if row not in passed_over and not _is_recomputed(formula.text, use.meaning.field, inputs)
+    ]
+    return [unsaved_problem(use.table, cells)] if cells else []
+
+
+def _is_recomputed(formula: str, field: str, inputs: set[str]) -> bool:
+    """Whether this is the workbook's own formula for speed or energy, with whatever guard against empty cells."""
+    cell = r"\$?([A-Z]{1,3})\$?(\d+)"
+    text = formula.upper().replace(" ", "")
+    if field not in _DERIVED or len({row for _, row in re.findall(cell, text)}) != 1:
+        return False
+    text = re.sub(r"POWER\((\w+),2\)|(\w+)\*\2\b", lambda m: f"{m[1] or m[2]}^2", re.sub(cell, r"\1", text))
+    squares = r"\+".join(rf"{letter}\^2" for letter in sorted(inputs))
+    core = rf"SQRT\({squares}\)" if field == SPEED else rf"0?\.5\*\({squares}\)|\({squares}\)/2"
+    return bool(re.fullmatch(rf'=?(IF\(.*,"",({core})\)|IF\(.*,({core}),""\)|{core})', text))
+
+
+def _implausible(use: Use, frame: pd.DataFrame) -> np.ndarray:
+    kind, field, values = use.kind, use.meaning.field, use.numbers.values
+    wrong = (values < kind.low) | (values > kind.high)
+    if not use.unit:
+        wrong |= np.abs(values) > kind.high_without_unit
+    if field in (DEPTH, SPEED, TKE):  # noise can take a small value below 0, but not far
+        wrong |= values < -5 * np.fmax(values_of(frame, fields.stated_error(field)), QUANTITIES[field].instrument_error)
+    return wrong
+
+
+def _implausible_problem(use: Use, at: np.ndarray) -> str:
+    field, value = use.meaning.field, use.numbers.values[at[0]]
+    if field in (DEPTH, SPEED, TKE) and value < 0:
+        remedy = "It cannot be negative. Leave a missing value empty."
+    elif use.unit or field in (SHARE, ABOVE):
+        remedy = "Check the value and the unit, and leave a missing value empty."
+    else:
+        example = {units.SPEED: "cm/s", units.ENERGY: "cm2/s2"}.get(use.kind.dimension, "cm")
+        remedy = f"If it is in another unit, say so in the header, as in `{use.column.header} [{example}]`."
+    if field == DEPTH and value > 0:
+        remedy += " A water level is headed `water_level`."
+    amount = f"{value:g} {units.SI[use.kind.dimension]}".strip()
+    return f"{use.table.holds(use.column, at)}, and {amount} is implausible for {field}. {remedy}"
+
+
+def _list_missing(use: Use, frame: pd.DataFrame, is_data: np.ndarray, account: Account) -> None:
+    numbers, column = use.numbers, use.column
+    missing = np.isnan(numbers.values) & ~numbers.unreadable & ~numbers.ambiguous & is_data
+    if inputs := _DERIVED.get(use.meaning.field):
+        missing &= np.isnan(sum(values_of(frame, field) for field in inputs))
+    if not missing.any() or not column.filled.any():
+        return
+    cells = column.where(missing).as_text().fill_null("").to_pandas()
+    for cell, rows in pd.Series(use.table.rows[missing]).groupby(cells):
+        account.leave_out(rows.to_numpy(), f"{quoted(column.header)} is {quoted(str(cell)) if cell else 'empty'}")

@@ -1,0 +1,224 @@
+"""From the files of a survey to its points. Every kind of source takes these same steps."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from axqua.case.schema import Source, Workbook
+from axqua.errors import InputError
+from axqua.measurements import fields, flowtracker, velocity
+from axqua.measurements.account import Account
+from axqua.measurements.columns import Use, choose_columns, record_columns
+from axqua.measurements.fields import BELOW, GROUP, ID, PROBE, ROW, SHARE, X, Y, values_of
+from axqua.measurements.identifiers import repeated_ids
+from axqua.measurements.positions import (
+    Positions,
+    headers,
+    join,
+    placed,
+    read_positions,
+    recogniser,
+    require_coordinates,
+)
+from axqua.measurements.readings import add_shares, read_readings
+from axqua.measurements.verticals import apply_profile, number_verticals
+from axqua.quantities import BED_CHANGE, DEPTH, QUANTITIES
+from axqua.reading.files import only, read_tables
+from axqua.reading.raster import sample_raster
+from axqua.reading.spreadsheet import read_sheets
+from axqua.reading.table import Table, quoted
+
+HYDRAULICS, MORPHODYNAMICS = "hydraulics", "morphodynamics"
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the case and its model mean for every source."""
+
+    crs_epsg: int | None = None
+    three_dimensional: bool = False
+    dem_of_difference: Path | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """The points of one table: ID, x, y, the quantities that it has and their errors. None if it was refused."""
+
+    account: Account
+    points: pd.DataFrame | None = None
+    is_layer: bool = False  # of the file that gave the positions
+    crs: str | None = None
+
+
+def read_source(source: Source, setting: Setting, every_sheet: bool = False) -> list[Measured]:
+    path = source.values or source.positions
+    assert path
+    account, tables, positions = Account(str(path)), [], None
+    with _noting(account):
+        tables = source_tables(path, source, setting)
+        tables = tables if every_sheet else [only(tables)]
+    if source.positions and source.positions != path:
+        with _noting(account):
+            positions = read_positions(source.positions, source.layer, setting.crs_epsg, source.join_key)
+    if account.problems:
+        return [Measured(account)]
+    return [_measured(table, positions, source, setting) for table in tables]
+
+
+def read_workbook(book: Workbook, setting: Setting) -> list[Measured]:
+    """The sheets `hydraulics` and `morphodynamics` that hold data."""
+    account, sheets, found = Account(str(book.file)), {}, []
+    with _noting(account):
+        sheets = read_sheets(book.file, recogniser(book.join_key), (HYDRAULICS, MORPHODYNAMICS))
+    for name, table in sheets.items():
+        sheet, positions = name.strip().lower(), None
+        layer = book.hydraulics_positions if sheet == HYDRAULICS else book.sediment_positions
+        if layer and len(table):
+            with _noting(account):
+                positions = read_positions(layer, None, setting.crs_epsg, book.join_key)
+        if len(table) and (positions or not layer):
+            source = Source(values=book.file, join_key=book.join_key)
+            found.append(_measured(table, positions, source, setting, sheet))
+    return found + [Measured(account)] * bool(account.problems)
+
+
+def source_tables(path: Path, source: Source, setting: Setting) -> list[Table]:
+    flowtracker.refuse_other_export(path)
+    if path.suffix.lower() == ".ft":
+        return [flowtracker.read_instrument_file(path)]
+    tables = read_tables(path, recogniser(source.join_key), source.sheet, source.layer, setting.crs_epsg)
+    surveys = [table for table in tables if _is_survey(table, source)]
+    return [flowtracker.in_english(table) for table in surveys or tables]
+
+
+def _is_survey(table: Table, source: Source) -> bool:
+    """Unlike a sheet of statistics or of benchmarks, a survey has both places and values."""
+    found = {recogniser(source.join_key)(column.header) for column in table.columns}
+    return bool(found & {X, ID} and found & QUANTITIES.keys())
+
+
+def read_values(
+    table: Table, source: Source, account: Account, joined: bool, sheet: str = ""
+) -> tuple[pd.DataFrame, Mapping[str, Use]]:
+    """The readings of a table, complete in themselves but not yet placed."""
+    keys = {ID: source.join_key} | ({GROUP: source.group_key} if source.group_key else {})
+    chosen = choose_columns(table, account, keys)
+    record_columns(table, chosen, account)
+    _require_values(table, source, chosen, account)
+    from_probe = source.kind == "flowtracker" or flowtracker.has_its_columns(chosen)
+    frame = read_readings(table, chosen, account, joined or from_probe)
+    if from_probe:
+        flowtracker.continue_verticals(frame)
+    frame[PROBE] = from_probe or (
+        frame[fields.AXES].astype(str).str.lower() == "probe" if fields.AXES in frame else False
+    )
+    add_shares(table, frame, account)
+    if ID in frame and (joined or sheet or chosen[ID].meaning.rank < 0):
+        account.problems += _repeated(table, frame, bool(sheet), from_probe)
+    velocity.add_turbulence(table, frame, account)
+    return frame, chosen
+
+
+def reduce_to_points(table: Table, frame: pd.DataFrame, source: Source, profile: str, account: Account) -> pd.DataFrame:
+    """What the verticals give, with speed, and in map axes where there is a heading."""
+    vertical = number_verticals(frame)
+    if (count := vertical.max(initial=-1) + 1) < len(frame):
+        account.notes.append(f"{len(frame):,} readings in {count:,} verticals, profile `{profile}`")
+        _complete_shares(table, frame, vertical, account)
+    frame = apply_profile(frame, vertical, profile)
+    velocity.add_speed(frame)
+    if source.heading is not None:
+        velocity.turn_to_map(frame, source.heading)
+        account.notes.append(f"components turned to east and north, from a heading of {source.heading:g}°")
+    return frame
+
+
+@contextmanager
+def _noting(account: Account) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        account.problems += str(error).splitlines()
+
+
+def _measured(table: Table, positions: Positions | None, source: Source, setting: Setting, sheet: str = "") -> Measured:
+    account, points = Account(table.name, table.row_word), None
+    with _noting(account):
+        frame, chosen = read_values(table, source, account, bool(positions), sheet)
+        if positions:
+            join(frame, positions, source.kind == "points", bool(sheet), account)
+        else:
+            require_coordinates(table, chosen, account)
+        _name_points(frame)
+        frame = placed(table, frame, positions, account)
+        if sheet == MORPHODYNAMICS and setting.dem_of_difference:
+            _fill_bed_change(frame, setting.dem_of_difference, setting.crs_epsg, account)
+        frame[ID] = frame[ID].fillna(f"{table.row_word} " + frame[ROW][frame[ID].isna()].astype(str))
+        profile = source.profile or ("all" if setting.three_dimensional else "single")
+        points = reduce_to_points(table, frame, source, profile, account)
+    geometry = (positions.table if positions else table).geometry
+    return Measured(account, None if account.problems else points, bool(geometry), geometry.crs if geometry else None)
+
+
+def _require_values(table: Table, source: Source, chosen: Mapping[str, Use], account: Account) -> None:
+    if source.group_key and GROUP not in chosen:
+        raise InputError(
+            f"{table.name} has no column {quoted(source.group_key)}. Set `group_key` to one of {headers(table)}."
+        )
+    if not len(table):
+        raise InputError(f"{table.name} has a header, but no rows of data.")
+    measures = chosen.keys() & {*QUANTITIES, *map(fields.fluctuation, fields.COMPONENTS)}
+    if not measures and not account.problems and table.has_header:
+        account.warnings.append(f"{table.name}: none of its columns is a known quantity. It has {headers(table)}.")
+
+
+def _repeated(table: Table, frame: pd.DataFrame, is_sheet: bool, from_probe: bool) -> list[str]:
+    """The readings of a vertical share their ID, and an instrument may repeat a reading."""
+    ids = frame[ID]
+    if not is_sheet and (GROUP in frame or SHARE in frame):
+        heights = pd.DataFrame({name: values_of(frame, name) for name in (SHARE, BELOW)})
+        unknown = heights.isna().all(axis=1) & (GROUP not in frame)
+        again = heights.assign(id=ids).duplicated(keep=False) & (not from_probe and GROUP not in frame)
+        ids = ids.where(unknown | again)
+    return repeated_ids(table, ids, frame[ROW].to_numpy(), "Give each point an ID of its own.")
+
+
+def _name_points(frame: pd.DataFrame) -> None:
+    """Without an ID column a point is known by its label, or else by its place among the rows."""
+    if ID not in frame:
+        numbers = pd.Series(np.arange(1, len(frame) + 1)).astype(str)
+        named = [name for name in (fields.LABEL, fields.STATION) if name in frame]
+        frame[ID] = frame[named[0]].fillna(numbers) if named else numbers
+
+
+def _complete_shares(table: Table, frame: pd.DataFrame, vertical: np.ndarray, account: Account) -> None:
+    """A vertical's water depth may stand in only one of its rows."""
+    if BELOW not in frame:
+        return
+    depth = pd.Series(values_of(frame, DEPTH)).groupby(vertical).transform("mean")
+    frame[SHARE] = frame[SHARE].fillna((frame[BELOW].abs() / depth.where(depth > 0)).clip(0, 1))
+    if (lost := frame[SHARE].isna() & frame[BELOW].notna() & (np.bincount(vertical) > 1)[vertical]).any():
+        account.problems.append(
+            f"{table.cite(frame[ROW][lost])}: readings of one vertical, but no water depth to place them in. "
+            "Add the total depth, or a column `% depth`."
+        )
+
+
+def _fill_bed_change(frame: pd.DataFrame, raster: Path, crs_epsg: int | None, account: Account) -> None:
+    change = values_of(frame, BED_CHANGE).copy()
+    if not (empty := np.isnan(change)).any():
+        return
+    change[empty] = sample_raster(raster, frame[X].to_numpy()[empty], frame[Y].to_numpy()[empty], crs_epsg)
+    if (np.abs(change) > fields.KINDS[BED_CHANGE].high).any():
+        raise InputError(
+            f"{raster} holds {np.nanmax(np.abs(change)):g} under a point, which is implausible as bed change in m. "
+            "Name the DEM of difference, not the terrain."
+        )
+    frame[BED_CHANGE] = change
+    account.left_out[:] = [entry for entry in account.left_out if not entry.reason.endswith(" is empty")]
+    account.leave_out(frame[ROW][np.isnan(change)].to_numpy(), f"no bed change, here or in {raster.name}")
+    account.notes.append(f"{(empty & ~np.isnan(change)).sum():,} bed changes from {raster}")
