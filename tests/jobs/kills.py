@@ -1,5 +1,6 @@
 """Jobs that are killed again and again at seeded moments, for the test and the benchmark."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,7 +54,7 @@ def _kill_once(stage, random, tally):
     reused = len(list(stage.results.glob("runs/*/record.json")))
     write = int(random.integers(1, reused + (12 if reused < RUNS else 30)))
     moment = f"write {write}" if random.random() < 0.5 else f"time {random.uniform(0, 1 + reused / 5):.3f}"
-    killer = str(Path(__file__).with_name("killer"))
+    killer = os.pathsep.join(filter(None, [str(Path(__file__).with_name("killer")), os.environ.get("PYTHONPATH")]))
     process = stage.start("submit", "--kind", "calibration", PYTHONPATH=killer, KILL_AT=moment)
     printed = process.communicate(timeout=600)[0]
     if process.returncode:

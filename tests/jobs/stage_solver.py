@@ -83,6 +83,9 @@ def act(direction):
         os.kill(os.getpid(), getattr(signal, direction))
     elif direction == "kill group":
         os.killpg(0, signal.SIGKILL)
+    elif direction == "compute":
+        while time.process_time() < 5:
+            sum(range(10_000))
     elif direction in ("slow", "slower"):
         time.sleep(0.1 if direction == "slow" else 1)
     solve({"0 bytes": [], "half": REQUEST["points"][:2]}.get(direction, REQUEST["points"]))

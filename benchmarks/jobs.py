@@ -1,0 +1,88 @@
+"""The queue's speed and endurance. usage: python benchmarks/jobs.py [list] [overhead] [parallel] [twenty] [kills]"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from axqua.jobs.queue import COMPLETED, Job, Queue
+from tests.jobs.kills import kill_study
+from tests.jobs.stage import Stage, ended
+
+
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def listing(root: Path) -> str:
+    stage = Stage(root)
+    for number in range(1000):
+        folder = Queue(stage.results).folder / f"2026-01-01-calibration-{number:06x}"
+        Job(folder, number, "calibration", submitted=time.time(), iteration=9, max_iterations=12).save(state=COMPLETED)
+    assert stage.axqua("list").count("iter 9/12") == 1000
+    median = statistics.median(seconds(lambda: stage.axqua("list")) for _ in range(9))
+    return f"`axqua list` with 1,000 jobs: {median:.2f} s, the median of 9"
+
+
+def overhead(root: Path) -> str:
+    """What one more run costs, from two first designs of a solver that does next to nothing."""
+    took = {}
+    for runs in (10, 110):
+        stage = Stage(root / str(runs))
+        stage.set(calibration={"init_runs": runs, "max_runs": runs})
+        stage.calibrate()
+        starts = sorted(path.stat().st_mtime for path in stage.results.glob("runs/*/*.started"))
+        took[runs] = starts[-1] - starts[0]
+    alone = seconds(lambda: subprocess.run([sys.executable, "-IS", "-c", "import json, pathlib, socket"], check=True))
+    return (
+        f"one run from start to start: {(took[110] - took[10]) * 10:.0f} ms, of which the solver {alone * 1000:.0f} ms"
+    )
+
+
+def parallel(root: Path) -> str:
+    took = {}
+    for at_once in (1, 2):
+        stage = Stage(root / str(at_once))
+        stage.set(calibration={"init_runs": 6, "max_runs": 12}, execution={"parallel_runs": at_once})
+        stage.direct({"all": "compute"})
+        took[at_once] = seconds(stage.calibrate)
+        assert len(stage.calls()) == 12
+    return (
+        f"a whole job of 12 runs of 5 s of CPU: {took[1]:.1f} s one at a time, {took[2]:.1f} s two at a time, "
+        f"{took[1] / took[2]:.2f} times as fast"
+    )
+
+
+def twenty(root: Path) -> str:
+    stage = Stage(root)
+    for process in [stage.start("submit", "--kind", "calibration") for _ in range(20)]:
+        ended(process)
+    jobs = stage.jobs()
+    together = sum((later.started or 0) < (earlier.finished or 0) for earlier, later in pairwise(jobs))
+    completed = sum(job.state == COMPLETED for job in jobs)
+    return (
+        f"20 submits at once: {completed} completed, {together} overlaps, {len(stage.calls())} solver calls for 4 runs"
+    )
+
+
+def kills(root: Path) -> str:
+    tally = kill_study(root, kills=50, seed=1)
+    return (
+        f"kill -9 at {tally.kills} moments, {tally.during_write} of them during a write, along {tally.jobs} jobs: "
+        f"{tally.repeated_runs} finished runs repeated, {tally.equal_posteriors} posteriors equal to the unbroken one"
+    )
+
+
+if __name__ == "__main__":
+    parts = {"list": listing, "overhead": overhead, "parallel": parallel, "twenty": twenty, "kills": kills}
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            print(parts[name](Path(folder)), flush=True)
