@@ -8,6 +8,7 @@ from typing import Any
 from axqua.store.files import read_json
 
 CALIBRATION, SUMMARY = "calibration", "summary.json"
+LATER = ("validation", "prediction", "verification")
 
 
 @dataclass(frozen=True)

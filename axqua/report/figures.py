@@ -40,6 +40,7 @@ SIGMA_CLASSES = {
 WIDTH = 8.0  # inches; the text stays legible at the width of an A4 page
 LEFT, BELOW, ABOVE, RIGHT = 0.72, 0.52, 0.30, 0.16  # inches around each panel, for its labels
 LEGEND = 0.3  # inches
+_NARROW = 5  # a map that is so many times longer than wide is stretched across
 
 _STYLE = {
     "text.parse_math": False,  # a $ in a user's name is a dollar
@@ -103,7 +104,7 @@ def panels(
 def map_axes(
     figure: Figure, place: tuple[float, float, float, float], shown: np.ndarray, outline: Sequence[np.ndarray]
 ) -> Axes:
-    """A map to scale for the points `shown` (n, 2): of the whole model, unless they would huddle in a corner."""
+    """A map for the points `shown` (n, 2): of the whole model, unless they would huddle in a corner."""
     axes, inches = add_axes(figure, *place), np.array(place[2:])
     if len(outline):
         lines = np.vstack([np.vstack([line, line[:1], [np.nan, np.nan]]) for line in outline])
@@ -113,9 +114,15 @@ def map_axes(
         if len(shown) == 1 or (np.ptp(whole, axis=0) / inches).max() < 2.5 * (np.ptp(shown, axis=0) / inches).max():
             shown = whole
     centre = (shown.min(axis=0) + shown.max(axis=0)) / 2
-    half = inches * 0.54 * ((np.ptp(shown, axis=0) / inches).max() or 1.0)
+    per_inch = np.ptp(shown, axis=0) / inches
+    stretch = np.ones(2, int)
+    if 0 < _NARROW * np.ptp(shown, axis=0).min() < np.ptp(shown, axis=0).max():  # else its width would be a mere line
+        room = 0.8 * per_inch.max() / per_inch.min()
+        stretch[per_inch.argmin()] = max(factor for factor in (1, 2, 3, 5, 10, 20) if factor <= max(room, 1))
+    half = inches * 0.54 * (per_inch.max() or 1.0) / stretch
     (west, south), (east, north) = centre - half, centre + half
-    axes.set(xlim=(west, east), ylim=(south, north), xlabel="x (m)", ylabel="y (m)")
+    x, y = (f"{name} (m)" + f", stretched {n} ×" * (n > 1) for name, n in zip("xy", stretch.tolist(), strict=True))
+    axes.set(xlim=(west, east), ylim=(south, north), xlabel=x, ylabel=y)
     axes.locator_params(axis="x", nbins=4)
     return axes
 

@@ -7,13 +7,14 @@ from typing import Any
 
 from axqua.quantities import QUANTITIES
 from axqua.report import wording
-from axqua.report.documents import CALIBRATION, SUMMARY, later_results
+from axqua.report.documents import CALIBRATION, LATER, SUMMARY, later_results
 from axqua.report.templating import render
+from axqua.report.verification import agreement_table
 from axqua.situations import slug
 from axqua.store.files import read_json, replacing
 
 PAGE = "report.html"
-_LATER = ("validation", "prediction", "verification")
+_TABLES = {"validation": wording.fit_table, "verification": agreement_table}  # of the `summary` of each kind of result
 
 
 def write_page(results: Path, calibration: Path | None = None) -> Path | None:
@@ -28,8 +29,9 @@ def write_page(results: Path, calibration: Path | None = None) -> Path | None:
     html = render(
         PAGE,
         summary=summary,
-        later={kind: later_results(results, kind, summary) for kind in _LATER},
+        later={kind: later_results(results, kind, summary) for kind in LATER},
         next_steps=_next_steps(summary),
+        tables=_TABLES,
         folder=folder,
         picture=_picture,
         today=date.today().isoformat(),

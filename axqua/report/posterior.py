@@ -12,7 +12,7 @@ from axqua.inference.calibration import Calibration
 from axqua.inference.problem import Prior
 from axqua.report.figures import BLUE, GREY, INK, ORANGE, RED, SKY, logarithmic, panels, shortened
 
-_ZOOM_BELOW = 0.12  # a posterior with a smaller share of the limits would be a mere line
+_ZOOM_BELOW = 0.1  # a posterior with a smaller share of the limits would be a mere line
 _PAIR_DRAWS = 1000
 
 
@@ -63,8 +63,9 @@ def draw_posterior(path: Path, dimensions: Sequence[Dimension], calibration: Cal
 
 def _marginal(axes: Axes, dimension: Dimension, draws: np.ndarray, best: float, length: int) -> None:
     prior, reached = dimension.prior, dimension.around(draws, 0.02)
-    zoomed = np.ptp(dimension.scaled(reached)) < _ZOOM_BELOW * np.ptp(dimension.scaled([prior.lower, prior.upper]))
-    low, high = dimension.around(draws, 0.4) if zoomed else (prior.lower, prior.upper)
+    interval = np.quantile(draws, [0.025, 0.975])
+    zoomed = np.ptp(dimension.scaled(interval)) < _ZOOM_BELOW * np.ptp(dimension.scaled([prior.lower, prior.upper]))
+    low, high = dimension.around(draws, 0.25) if zoomed else (prior.lower, prior.upper)
     edges, line = dimension.spaced(*reached, 31), dimension.spaced(low, high, 80)
     density = np.histogram(dimension.scaled(draws), dimension.scaled(edges), density=True)[0]
     prior_density = np.exp(prior.log_density(line.clip(prior.lower, prior.upper)))
@@ -74,7 +75,7 @@ def _marginal(axes: Axes, dimension: Dimension, draws: np.ndarray, best: float, 
     axes.plot(line, prior_density, color=INK, linestyle="--", linewidth=1, label="prior")
     axes.plot([best, best], [0, top], color=RED, label="best value", clip_on=False)
     axes.plot(
-        np.quantile(draws, [0.025, 0.975]),
+        interval,
         [0, 0],
         color=BLUE,
         linewidth=5,

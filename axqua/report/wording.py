@@ -1,10 +1,11 @@
 """Numbers, sentences and tables as the terminal and the page both show them, from the JSON of a result."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from axqua.quantities import QUANTITIES
+from axqua.reading.table import listed as listed
 from axqua.situations import slug
 
 Document = Mapping[str, Any]
@@ -24,7 +25,7 @@ def number(value: float | None, resolution: float | None = None, digits: int = 3
         return _UNKNOWN
     if isinstance(value, int) or value == 0:
         return f"{value:.0f}"
-    magnitude = math.floor(math.log10(abs(value)))
+    magnitude = int(f"{value:.{digits - 1}e}".partition("e")[2])  # once rounded
     if resolution:
         digits = min(9, max(digits, 2 + magnitude - math.floor(math.log10(resolution))))
     return f"{value:.{max(0, digits - 1 - magnitude)}f}" if -4 <= magnitude < 7 else f"{value:.{digits - 1}e}"
@@ -32,11 +33,6 @@ def number(value: float | None, resolution: float | None = None, digits: int = 3
 
 def percent(share: float | None) -> str:
     return _UNKNOWN if share is None else f"{100 * share:.0f} %" if abs(share) >= 0.095 else f"{100 * share:.1f} %"
-
-
-def listed(names: Sequence[str], most: int = 10) -> str:
-    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:
@@ -72,7 +68,7 @@ def parameter_table(summary: Document) -> list[list[str]]:
 
 
 def fit_table(fit: Mapping[str, Document]) -> list[list[str]]:
-    rows = [["quantity", "points", "bias", "relative", "RMSE", "MAE", "correlation", "within σ", "within 2 σ"]]
+    rows = [["quantity", "points", "bias", "relative", "RMSE", "MAE", "correlation", "within 1σ", "within 2σ"]]
     for name, q in fit.items():
         quantity = QUANTITIES[name]
         relative = percent(q["relative_bias"]) if quantity.has_relative_error else _UNKNOWN
@@ -81,7 +77,7 @@ def fit_table(fit: Mapping[str, Document]) -> list[list[str]]:
         shares = percent(q["within_error"]), percent(q["within_two_errors"])
         rows.append([f"{quantity.label} ({quantity.unit})", str(q["n"]), *sizes, correlation, *shares])
     if any("within_band" in q for q in fit.values()):
-        shares_inside = ["within 95 % band", *(percent(q.get("within_band")) for q in fit.values())]
+        shares_inside = ["within band", *(percent(q.get("within_band")) for q in fit.values())]
         return [[*row, share] for row, share in zip(rows, shares_inside, strict=True)]
     return rows
 

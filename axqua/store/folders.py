@@ -2,14 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from axqua.store.files import read_json, write_json
+from axqua.store.files import file_digest, read_json, write_json
 
-_CONTENTS = ".contents.json"  # what was written here, to tell it from what a user adds
+_CONTENTS = ".contents.json"  # what was written here, to tell it from what a user adds or edits
+_LITTER = (".*", "~$*", "Thumbs.db", "*.gpkg-wal", "*.gpkg-shm")  # what programs leave that only look at a file
 
 
 def _beside(folder: Path, role: str) -> Path:
@@ -17,8 +18,11 @@ def _beside(folder: Path, role: str) -> Path:
 
 
 @contextmanager
-def replacing_folder(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder that becomes `folder` once the block has ended and all of it is on the disk."""
+def replacing_folder(folder: Path, updated_later: Collection[str] = ()) -> Iterator[Path]:
+    """Yield an empty folder that becomes `folder` once the block has ended and all of it is on the disk.
+
+    `updated_later` names the files that axqua itself will rewrite in place.
+    """
     new, old = _beside(folder, "new"), _beside(folder, "old")
     recover(folder)
     _retire(old, folder)
@@ -26,7 +30,7 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
     new.mkdir(parents=True)
     try:
         yield new
-        _seal(new)
+        _seal(new, updated_later)
         if folder.exists():
             folder.rename(old)
         new.rename(folder)
@@ -44,20 +48,22 @@ def recover(folder: Path) -> None:
 
 
 def kept_folders(folder: Path) -> list[Path]:
-    """Earlier versions of `folder` that were not deleted, because a user had put files into them."""
+    """Earlier versions of `folder` that were not deleted, because a user had added or edited files."""
     return sorted(folder.parent.glob(f"{folder.name}-earlier-*"))
 
 
 def _files(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    paths = (path for path in folder.rglob("*") if path.is_file() and not any(map(path.match, _LITTER)))
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
-def _seal(folder: Path) -> None:
+def _seal(folder: Path, updated_later: Collection[str]) -> None:
     names = _files(folder)
     for name in names:
         with (folder / name).open("rb") as file:
             os.fsync(file.fileno())
-    write_json(folder / _CONTENTS, {"files": [*names, _CONTENTS]})
+    digests = {name: None if name in updated_later else file_digest(folder / name) for name in names}
+    write_json(folder / _CONTENTS, {"files": digests})
 
 
 def _retire(old: Path, folder: Path) -> None:
@@ -67,10 +73,10 @@ def _retire(old: Path, folder: Path) -> None:
     if not old.is_dir():
         return
     try:
-        written = read_json(old / _CONTENTS)["files"]
+        written = dict(read_json(old / _CONTENTS)["files"])
     except (OSError, ValueError):
-        written = []
-    if set(_files(old)) <= set(written):
+        written = {}
+    if all(name in written and written[name] in (None, file_digest(old / name)) for name in _files(old)):
         shutil.rmtree(old.rename(doomed), ignore_errors=True)
     else:
         names = (folder.with_name(f"{folder.name}-earlier-{number}") for number in count(1))

@@ -61,8 +61,9 @@ def posterior_findings(study: Study, calibration: Calibration, effects: np.ndarr
     parameters, checks = {}, []
     for index, parameter in enumerate(study.parameters):
         found = marginal(draws[:, index], calibration.priors[index])
-        stated = parameter.model_dump(include={"unit", "min", "max", "prior", "mean", "sd"})
+        stated = parameter.model_dump(include={"unit", "comment", "min", "max", "prior", "mean", "sd"})
         stated["prior_mean"], stated["prior_sd"] = stated.pop("mean"), stated.pop("sd")
+        stated["law"] = zone.law if (zone := study.solver.model.zones.get(parameter.name)) else None
         parameters[parameter.name] = {"best": calibration.best[index], **asdict(found), **stated}
         partners = [names[i] for c in combined if index in c.members for i in c.members if i != index]
         checks.append(_parameter_check(parameter, found, study.solver.model, partners, len(modes)))
@@ -100,6 +101,8 @@ def _parameter_check(parameter: Parameter, found: Marginal, model: Model, partne
             f"The posterior piles up at the limit: {move} if that is physically plausible (the finished runs "
             "are reused), and otherwise look for the fault in the model that this parameter makes up for."
         )
+        if partners:
+            advice = f"The posterior reaches its limit as it trades off against {listed(partners)}: fix one of them."
         return checker.warning("at_limit", "density at the limit over its peak", found.density_at_limit, PILED, advice)
     label, good = "width of the posterior over the prior's", "The measurements have narrowed it."
     if partners:

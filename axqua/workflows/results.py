@@ -14,7 +14,7 @@ import pandas as pd
 from axqua.inference.analysis.verdicts import dependent_pairs
 from axqua.inference.calibration import Calibration
 from axqua.report import wording
-from axqua.report.documents import CALIBRATION, SUMMARY, later_results
+from axqua.report.documents import CALIBRATION, LATER, SUMMARY, later_results
 from axqua.report.fit import draw_fit, draw_residuals
 from axqua.report.layers import write_points
 from axqua.report.learning import draw_learning
@@ -64,7 +64,7 @@ def write_calibration(
     validations = later_results(results, "validation", summary).current
     summary["checks"] = with_validations(summary["checks"], list(validations.values()))
     kept = kept_folders(results / CALIBRATION)
-    with replacing_folder(results / CALIBRATION) as folder:
+    with replacing_folder(results / CALIBRATION, updated_later=(SUMMARY, PAGE)) as folder:
         write_csv(folder / "posterior.csv", pd.DataFrame(calibration.draws, columns=names))
         write_csv(folder / "runs.csv", run_table.table(runs))
         write_csv(folder / "residuals.csv", residuals)
@@ -77,10 +77,13 @@ def write_calibration(
         _draw(folder, study, calibration, residuals, view)
         write_page(results, folder)
     lines = _lines(summary) + [
-        f"The earlier results held files of yours, and are now in {folder}."
+        f"The earlier results held files that you added or edited, and are now in {folder}."
         for folder in kept_folders(results / CALIBRATION)
         if folder not in kept
     ]
+    for kind in LATER:
+        if outdated := later_results(results, kind, summary).outdated:
+            lines.append(f"Made for an earlier calibration: the {kind} of {wording.listed(outdated)}. Submit it again.")
     report = results / CALIBRATION / PAGE
     return Result({**summary, "folder": str(report.parent), "report": str(report)}, [*lines, "", f"Report: {report}"])
 

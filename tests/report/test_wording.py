@@ -1,6 +1,6 @@
 import pytest
 
-from axqua.report.wording import listed, number
+from axqua.report.wording import number
 
 
 @pytest.mark.parametrize(
@@ -12,6 +12,7 @@ from axqua.report.wording import listed, number
         (3.14159e-6, None, "3.14e-06"),
         (40123.4, None, "40123"),
         (-0.05, None, "-0.0500"),
+        (0.09999, None, "0.100"),
         (0.0, 1, "0"),
         (7, None, "7"),
         (None, None, "n/a"),
@@ -19,7 +20,3 @@ from axqua.report.wording import listed, number
 )
 def test_a_number_has_the_digits_that_its_interval_needs(value, resolution, text):
     assert number(value, resolution) == text
-
-
-def test_a_long_list_is_cut_with_a_count():
-    assert [listed(list("abcd")[:count], most=3) for count in (1, 2, 4)] == ["a", "a and b", "a, b, c and 1 more"]

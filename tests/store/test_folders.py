@@ -59,6 +59,16 @@ def test_an_error_leaves_the_old_folder_and_nothing_else(tmp_path):
     assert contents(tmp_path / "results") == ["old", "old"]
 
 
+def test_an_edited_file_keeps_its_folder_but_one_that_was_only_opened_does_not(tmp_path):
+    folder = tmp_path / "results"
+    write(folder, "first")
+    (folder / ".~lock.a#").write_text("left by a spreadsheet")
+    write(folder, "second")
+    (folder / "a").write_text("edited")
+    write(folder, "third")
+    assert [contents(kept) for kept in kept_folders(folder)] == [["edited", "second"]]
+
+
 def test_a_folder_to_which_the_user_added_a_file_is_kept(tmp_path):
     folder = tmp_path / "results"
     for text in ("first", "second"):

@@ -152,10 +152,12 @@ def test_a_validation_stays_in_the_report_only_while_the_calibration_is_the_same
     validate(write_case(folder, HIGH), Options(), QUIET)
     calibrate(write_case(folder, HIGH), Options(), QUIET)
     assert validation_checks(folder) == [("independent_data", "pass")] * 2
-    calibrate(write_case(folder, HIGH, measurement_error=0.05), Options(), QUIET)
+    result = calibrate(write_case(folder, HIGH, measurement_error=0.05), Options(), QUIET)
     assert validation_checks(folder) == [("independent_data", "untested")]
     assert "made for an earlier calibration: High &lt;water&gt;" in page(folder)
     assert "<h3>High" not in page(folder)
+    assert "Made for an earlier calibration: the validation of High <water>. Submit it again." in result.lines
+    assert not list((folder / RESULTS).glob("*calibration-*"))
 
 
 def test_a_failed_situation_fails_the_job_after_the_others_are_written(folder):
@@ -191,7 +193,7 @@ def test_bands_add_their_columns_and_the_share_inside(folder):
         read(folder, "validation/validation-high-water.json")["summary"]["WATER DEPTH"]["within_band"]
         == inside[:4].mean()
     )
-    assert "within 95 % band" in page(folder)
+    assert "within band" in page(folder)
 
 
 def test_a_smoke_validation_leaves_the_real_results_alone(folder):

@@ -10,8 +10,8 @@ from axqua.inference.problem import Prior
 Verdict = Literal["identified", "unconstrained", "at_lower_limit", "at_upper_limit"]
 
 WIDE = 0.8  # a posterior with this share of the prior's width is unconstrained
-PILED = 0.75  # with this share of its peak density at a limit, it piles up there
-_LEAN = 0.04  # a wide one must also have its outer tenth within this outer share of the prior
+PILED = 0.75  # it piles up at a limit where it has this share of its peak density,
+_LEAN = 0.045  # and its outer tenth lies within this outer share of the prior
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def marginal(draws: np.ndarray, prior: Prior) -> Marginal:
     at_limits = tightest / np.maximum(np.diff(deciles)[[0, -1]], tightest)
     outermost = scale(prior.quantile([_LEAN, 1 - _LEAN]))
     leans = np.array([deciles[1] < outermost[0], deciles[-2] > outermost[1]])
-    piled = (at_limits >= PILED) & (leans | (width_ratio < WIDE))
+    piled = (at_limits >= PILED) & leans
     verdict: Verdict = "unconstrained" if width_ratio >= WIDE else "identified"
     if piled.any():
         verdict = "at_upper_limit" if np.argmax(at_limits * piled) else "at_lower_limit"

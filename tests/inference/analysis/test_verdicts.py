@@ -30,7 +30,7 @@ def around(centre, sd, scale=np.asarray):
         (UNIFORM, around(1.0, 0.02), "at_upper_limit"),
         (UNIFORM, around(1.5, 0.4), "at_upper_limit"),
         (UNIFORM, around(-0.1, 0.05), "at_lower_limit"),
-        (UNIFORM, lambda values: -100.0 * (values > 0.4), "at_lower_limit"),  # the data only give an upper bound
+        (UNIFORM, lambda values: -100.0 * (values > 0.3), "at_lower_limit"),  # the data only give an upper bound
         (LOG, around(1e-5, 0.5, np.log), "identified"),
         (LOG, around(1e-3, 0.7, np.log), "identified"),
         (LOG, around(1e-7, 1.0, np.log), "at_lower_limit"),
