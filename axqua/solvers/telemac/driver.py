@@ -22,13 +22,14 @@ from axqua.solvers.telemac.fields import implausible_speed, not_finite, sample_f
 from axqua.solvers.telemac.installation import MAIN, find_installation
 from axqua.solvers.telemac.mesh import Stencil
 from axqua.solvers.telemac.plan import RESULTS, START, WATCH, Plan, Report
-from axqua.solvers.telemac.restart import write_restart
+from axqua.solvers.telemac.restart import Part, extrapolated, write_restart
 from axqua.solvers.telemac.selafin import BOTTOM, FRICTION, Selafin, write_selafin
 from axqua.solvers.telemac.steering import Steering, Value
 from axqua.solvers.telemac.workplace import Workplace
 
 CANNOT_START = 127
 _FRAMES = 12  # per leg
+_MOST_LEAPS = 3
 _RESTART = "leg.slf"
 # A diverging run can stall for ever in one step. With limits on depth and velocity TELEMAC stops it instead.
 _LIMITS: dict[str, Value] = {"CONTROL OF LIMITS": True, "LIMIT VALUES": [-1e3, 1e5, -1e3, 1e3, -1e3, 1e3, -1e30, 1e30]}
@@ -49,7 +50,9 @@ class Driver:
         self._clock = Clock.of(self._steerings[MAIN])
         self._installation = find_installation(Path(self._plan.pysource) if self._plan.pysource else None)
         self._place = Workplace(folder, self._installation, self._plan.processors)
-        self._listing = ""
+        self._listing, self._leaps = "", 0  # since the last start
+        # A variable step may lie far below its limit, so that a period in steps gives far too many frames.
+        self._thinning = 4.0 if self._clock.is_variable else 1.0
 
     def run(self) -> int:
         try:
@@ -69,60 +72,65 @@ class Driver:
         self._report.save(self._folder)
 
     def _from_any_start(self) -> Selafin:
-        if (self._folder / START).exists():
+        """No short cut may decide that parameter values count as failed: the plain run has the last word."""
+        if self._plan.settles:
+            start = START if (self._folder / START).exists() else None
             try:
-                return self._from(START)
+                return self._from(start, _MOST_LEAPS)
             except LegFailedError as failure:
-                # The start must not decide whether parameter values count as failed.
-                if self._plan.is_continued or failure.exit_code != 1:
+                if self._plan.is_continued or failure.exit_code != 1 or not (start or self._leaps):
                     raise
-                print(f"axqua: the warm start is given up: {failure}", flush=True)
-        return self._from(None)
+                print(f"axqua: this start is given up: {failure}", flush=True)
+        return self._from(None, 0)
 
-    def _from(self, start: str | None) -> Selafin:
+    def _from(self, start: str | None, leaps: int) -> Selafin:
         print(f"{listing.NEW_START} {'finished runs' if start else 'the initial state of the model'}", flush=True)
-        self._listing = ""
-        result = self._settle(start) if self._plan.settles else self._leg(self._plan.seconds, {})
+        self._listing, self._leaps = "", 0
+        result = self._settle(start, leaps) if self._plan.settles else self._leg(self._plan.seconds, {})
         if flaw := implausible_speed(result, self._plan.settles):
             raise LegFailedError(flaw)
         return result
 
-    def _settle(self, start: str | None) -> Selafin:
-        plan, clock = self._plan, self._clock
+    def _settle(self, start: str | None, leaps: int) -> Selafin:
+        plan, ramp = self._plan, 0.0 if start else self._plan.ramp_seconds
+        flush = plan.flush_seconds if start else None
+        result = self._watched_leg(
+            start, settling.shortest_leg(flush, plan.seconds) if flush else ramp + plan.seconds / 4
+        )
+        progress = settling.Progress(plan.tolerance, plan.flux_tolerance, plan.seconds, result.time(0) + ramp)
+        while not (verdict := self._judge(progress, result)).ending:
+            seconds = verdict.more_seconds
+            if parts := (extrapolated(result) if verdict.is_far and self._leaps < leaps else None):
+                print("axqua: going on from the state that the last frames point to", flush=True)
+                self._leaps, seconds = self._leaps + 1, settling.shortest_leg(verdict.flush_seconds, plan.seconds)
+                progress.leap()
+            write_restart(self._place.path / _RESTART, parts or [Part(result)], result.time(), plan.static)
+            result = self._watched_leg(_RESTART, seconds)
+        return result
+
+    def _watched_leg(self, start: str | None, seconds: float) -> Selafin:
+        clock = self._clock
+        period = max(1, round(clock.steps(seconds) / _FRAMES))
+        seconds = max(4, math.ceil(clock.steps(seconds) / period)) * period * clock.step
+        period = max(1, round(period * self._thinning))
+        result = self._leg(seconds, clock.keywords(seconds, period, period // 3) | self._restarting(start))
+        if clock.is_variable:
+            self._thinning = max(1, self._thinning * (result.frames - 1) / _FRAMES)
+        return result
+
+    def _judge(self, progress: settling.Progress, result: Selafin) -> settling.Verdict:
+        plan = self._plan
         with np.load(self._folder / WATCH) as stored:
             stencil = Stencil(stored["nodes"], stored["weights"])
-        ramp, seconds = (0.0, plan.seconds / 4) if start else (plan.ramp_seconds, plan.ramp_seconds + plan.seconds / 4)
-        if start and plan.flush_seconds:
-            seconds = settling.shortest_leg(plan.flush_seconds, plan.seconds)
-        times: list[float] = []
-        frames: list[np.ndarray] = []
-        # A variable step may lie far below its limit, so that a period in steps gives far too many frames.
-        thinning = 4.0 if clock.is_variable else 1.0
-        while True:
-            period = math.ceil(clock.steps(seconds) / _FRAMES)
-            seconds = max(4, math.ceil(clock.steps(seconds) / period)) * period * clock.step
-            period = round(period * thinning)
-            result = self._leg(seconds, clock.keywords(seconds, period, period // 3) | self._restarting(start))
-            for frame in range(bool(times), result.frames):
-                times.append(result.time(frame))
-                read = functools.partial(result.read, frame=frame)
-                frames.append(sample_frame(read, stencil, list(plan.tolerance), plan.wet_depth)[0])
-            verdict = settling.judge(
-                np.array(times) - times[0] - ramp,
-                dict(zip(plan.tolerance, np.moveaxis(frames, 2, 0), strict=True)),
-                listing.balances(self._listing),
-                plan.tolerance,
-                plan.flux_tolerance,
-                plan.seconds,
-            )
-            self._save(ending=verdict.ending, remaining=verdict.remaining, flush_seconds=verdict.flush_seconds)
-            to_come = ", ".join(f"{q} {verdict.remaining[q]:.2g} (allowed {t:.2g})" for q, t in plan.tolerance.items())
-            print(f"axqua: {verdict.ending or 'not settled'} after {times[-1] - times[0]:g} s: {to_come}", flush=True)
-            if verdict.ending:
-                return result
-            write_restart(self._place.path / _RESTART, [result], [1.0], result.time(), plan.static)
-            start, seconds = _RESTART, verdict.more_seconds
-            thinning = max(1, thinning * (result.frames - 1) / _FRAMES) if clock.is_variable else 1
+        for frame in range(result.frames):
+            read = functools.partial(result.read, frame=frame)
+            progress.add(result.time(frame), sample_frame(read, stencil, list(plan.tolerance), plan.wet_depth)[0])
+        verdict = progress.judge(listing.balances(self._listing))
+        self._save(ending=verdict.ending, remaining=verdict.remaining, flush_seconds=verdict.flush_seconds)
+        to_come = ", ".join(f"{q} {verdict.remaining[q]:.2g} of {allowed:.2g}" for q, allowed in plan.tolerance.items())
+        state = verdict.ending or "not settled"
+        print(f"axqua: {state} after {self._report.simulated_seconds:g} s. Still to come: {to_come}", flush=True)
+        return verdict
 
     def _restarting(self, start: str | None) -> dict[str, Value]:
         if not start:

@@ -2,44 +2,81 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from axqua.quantities import DEPTH, LEVEL, SPEED, TKE, U, V
+from axqua.solvers.telemac.fields import GRAVITY
 from axqua.solvers.telemac.selafin import BOTTOM, DISSIPATION, FRICTION, Selafin, english, write_selafin
 
 # TELEMAC would take the first two from a restart, in place of the trial's.
 STATIC = (BOTTOM, FRICTION)
 _DERIVED = (LEVEL, SPEED)
+_LEAP_FRAMES, _LEAP_NODES, _CLEARLY_CALMER = 9, 50_000, 0.7
 _MOST_NEIGHBOURS = 16
 _LARGEST_REACH = 3.0  # of the sum of absolute weights, which is 1 within the neighbours and grows beyond them
 
 
-def write_restart(
-    path: Path, results: Sequence[Selafin], weights: Sequence[float], time: float, static: Collection[str]
-) -> None:
-    """The weighted sum of the last frames. Of bed and friction it holds only what is named in `static`."""
-    state = {}
-    for label in results[0].labels:
+class Part(NamedTuple):
+    """A frame with its weight in a sum."""
+
+    result: Selafin
+    frame: int = -1
+    weight: float = 1.0
+
+
+def write_restart(path: Path, parts: Sequence[Part], time: float, static: Collection[str]) -> None:
+    """The weighted sum of the frames. Of bed and friction it holds only what is named in `static`."""
+    first, state = parts[0].result, {}
+    for label in first.labels:
         name = english(label)
         if name in static:
-            state[label] = results[0].read(name)
+            state[label] = first.read(name)
         elif name not in (*STATIC, *_DERIVED):
-            state[label] = _blend(name, results, weights)
-    if len(results) > 1:
+            state[label] = _blend(name, parts)
+    if len(parts) > 1:
         labels = {english(label): label for label in state}
         for name in (U, V):
             state[labels[name]][state[labels[DEPTH]] <= 0] = 0
-    write_selafin(path, results[0].grid(), [(time, state)])
+    write_selafin(path, first.grid(), [(time, state)])
 
 
-def _blend(name: str, results: Sequence[Selafin], weights: Sequence[float]) -> np.ndarray:
+def extrapolated(result: Selafin) -> list[Part] | None:
+    """The sum of the last frames that changes least, if it is clearly calmer than the last frame.
+
+    This is reduced rank extrapolation of a vector sequence: it cancels the slowest modes
+    instead of waiting for them to decay.
+    """
+    frames = range(result.frames)[-_LEAP_FRAMES:]
+    if len(frames) < 4:
+        return None
+    depth = result.read(DEPTH)
+    wet = np.flatnonzero(depth > 0.1 * depth.mean())
+    wet = wet[:: 1 + len(wet) // _LEAP_NODES]
+    # In a long wave, depth and velocity times sqrt(h / g) carry the same energy.
+    scales = {DEPTH: 1.0, U: np.sqrt(depth[wet] / GRAVITY) / 2, V: np.sqrt(depth[wet] / GRAVITY) / 2}
+    states = [np.concatenate([result.read(name, k)[wet] * scale for name, scale in scales.items()]) for k in frames]
+    rates = np.diff(states, axis=0) / np.diff([result.time(k) for k in frames])[:, None]
+    gram = np.einsum("in,jn->ij", rates, rates)
+    if not gram[-1, -1] > 0:
+        return None
+    gram /= gram[-1, -1]
+    weights = np.linalg.solve(gram + 1e-3 * np.eye(len(gram)), np.ones(len(gram)))
+    weights /= weights.sum()
+    if np.sqrt(weights @ gram @ weights) > _CLEARLY_CALMER:
+        return None
+    return [Part(result, frame, weight) for frame, weight in zip(frames[1:], weights.tolist(), strict=True)]
+
+
+def _blend(name: str, parts: Sequence[Part]) -> np.ndarray:
     total, lowest, highest = 0.0, np.inf, -np.inf
-    for result, weight in zip(results, weights, strict=True):
-        values = result.read(name)
-        total, lowest, highest = total + weight * values, np.minimum(lowest, values), np.maximum(highest, values)
+    for part in parts:
+        values = part.result.read(name, part.frame)
+        total = total + part.weight * values
+        lowest, highest = np.minimum(lowest, values), np.maximum(highest, values)
     # Where runs differ by wetting and drying, a weighted sum can leave all that is physical.
-    spread = (highest - lowest) / 2
+    spread = 2 * (highest - lowest)
     floor = lowest / 2 if name in (TKE, DISSIPATION) else np.minimum(lowest, 0) if name == DEPTH else -np.inf
     return np.clip(total, np.maximum(lowest - spread, floor), highest + spread)
 

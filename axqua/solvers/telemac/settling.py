@@ -23,8 +23,9 @@ _LIMIT_FLUSHES, _LIMIT_BUILT = 8, (4, 50)  # the limit in flushing times, kept b
 class Verdict:
     ending: str  # settled, restless or limit; "" to go on
     remaining: dict[str, float]
-    more_seconds: float
     flush_seconds: float
+    more_seconds: float  # for the next leg
+    is_far: bool  # whether a leap to an extrapolated state would save more than it takes to judge that anew
 
 
 @dataclass(frozen=True)
@@ -39,44 +40,61 @@ class _Trend:
         return float(np.hypot(self.to_come, self.wobble))
 
 
+class Progress:
+    """A run's samples and balances since the boundary values became constant, or since its last leap."""
+
+    def __init__(
+        self, tolerance: Mapping[str, float], flux_tolerance: float, built_seconds: float, start: float
+    ) -> None:
+        self._tolerance, self._flux_tolerance, self._built = tolerance, flux_tolerance, built_seconds
+        self._start = self._since = start
+        self._times: list[float] = []
+        self._samples: list[np.ndarray] = []
+
+    def add(self, time: float, values: np.ndarray) -> None:
+        """`values` are (points, quantities), in the order of the tolerances."""
+        if not self._times or time > self._times[-1]:
+            self._times.append(time)
+            self._samples.append(values)
+
+    def leap(self) -> None:
+        self._since, self._times, self._samples = self._times[-1], [], []
+
+    def judge(self, balances: Sequence[Balance]) -> Verdict:
+        times, balances = np.array(self._times) - self._since, [b for b in balances if b.time > self._since]
+        elapsed, total, imbalance = times[-1], self._times[-1] - self._start, flux_imbalance(balances)
+        flush = self._built if imbalance is None else balances[-1].volume / balances[-1].inflow
+        unit = min(flush, self._built)
+        decay = (_FASTEST_DECAY * unit, _SLOWEST_DECAY * flush)
+        samples = dict(zip(self._tolerance, np.moveaxis(self._samples, 2, 0), strict=True))
+        trends = {quantity: _trend(times, values, decay) for quantity, values in samples.items()}
+        unsettled = {q: trend for q, trend in trends.items() if trend.remaining > self._tolerance[q]}
+        needs = [trend.decay_seconds * np.log(trend.remaining / self._tolerance[q]) for q, trend in unsettled.items()]
+        only_wavers = all(trend.only_wavers for trend in unsettled.values())
+        if imbalance is not None and imbalance > self._flux_tolerance:
+            needs.append(decay[0] * np.log(imbalance / self._flux_tolerance))
+            late = np.array([b.excess for b in balances if b.inflow and b.time >= balances[-1].time - _BLOCK * elapsed])
+            only_wavers &= abs(late.mean()) <= max(self._flux_tolerance, late.std() / 2)
+        limit = np.clip(_LIMIT_FLUSHES * flush, *(factor * self._built for factor in _LIMIT_BUILT))
+        endings = {
+            "settled": not needs,
+            "restless": only_wavers and elapsed >= _PATIENCE * unit,
+            "limit": total >= limit,
+        }
+        need = max(needs, default=0)
+        more = np.clip(need / 2, max(unit / 15, elapsed / 8), max(unit / 4, elapsed / 2))
+        return Verdict(
+            ending=next((ending for ending, applies in endings.items() if applies), ""),
+            remaining={quantity: trend.remaining for quantity, trend in trends.items()},
+            flush_seconds=flush,
+            more_seconds=float(min(more, limit - total)),
+            is_far=bool(need > 1.5 * shortest_leg(flush, self._built) and not only_wavers and total < limit / 2),
+        )
+
+
 def shortest_leg(flush_seconds: float, built_seconds: float) -> float:
     """What it takes to see a trend."""
     return _FASTEST_DECAY * min(flush_seconds, built_seconds)
-
-
-def judge(
-    times: np.ndarray,
-    samples: Mapping[str, np.ndarray],
-    balances: Sequence[Balance],
-    tolerance: Mapping[str, float],
-    flux_tolerance: float,
-    built_seconds: float,
-) -> Verdict:
-    """`times` count from when the boundary values became constant. `samples` are (times, points) by quantity."""
-    elapsed, imbalance = float(times[-1]), flux_imbalance(list(balances))
-    flush = balances[-1].volume / balances[-1].inflow if imbalance is not None else built_seconds
-    unit = min(flush, built_seconds)
-    decay = (_FASTEST_DECAY * unit, _SLOWEST_DECAY * flush)
-    trends = {quantity: _trend(times, values, decay) for quantity, values in samples.items()}
-    unsettled = {quantity: trend for quantity, trend in trends.items() if trend.remaining > tolerance[quantity]}
-    needs = [trend.decay_seconds * np.log(trend.remaining / tolerance[q]) for q, trend in unsettled.items()]
-    flux_is_calm = True
-    if imbalance is not None and imbalance > flux_tolerance:
-        needs.append(min(trend.decay_seconds for trend in trends.values()) * np.log(imbalance / flux_tolerance))
-        late = np.array([b.excess for b in balances if b.inflow and b.time >= balances[-1].time - _BLOCK * elapsed])
-        flux_is_calm = abs(late.mean()) <= max(flux_tolerance, late.std() / 2)
-    limit = np.clip(_LIMIT_FLUSHES * flush, *(factor * built_seconds for factor in _LIMIT_BUILT))
-    ending = ""
-    if not needs:
-        ending = "settled"
-    elif elapsed >= _PATIENCE * unit and flux_is_calm and all(trend.only_wavers for trend in unsettled.values()):
-        ending = "restless"
-    elif elapsed >= 0.999 * limit:
-        ending = "limit"
-    more = np.clip(0.9 * max(needs, default=0), max(unit / 15, elapsed / 8), max(unit / 2, elapsed))
-    return Verdict(
-        ending, {q: trend.remaining for q, trend in trends.items()}, float(min(more, limit - elapsed)), flush
-    )
 
 
 def _trend(times: np.ndarray, values: np.ndarray, decay: tuple[float, float]) -> _Trend:

@@ -14,7 +14,7 @@ from axqua.solvers.telemac.built import GAIA, BuiltModel
 from axqua.solvers.telemac.installation import MAIN
 from axqua.solvers.telemac.mesh import Stencil
 from axqua.solvers.telemac.plan import RESULTS, START, WATCH, Plan, Report
-from axqua.solvers.telemac.restart import STATIC, blend_weights, write_restart
+from axqua.solvers.telemac.restart import STATIC, Part, blend_weights, write_restart
 from axqua.solvers.telemac.selafin import FRICTION, Selafin
 from axqua.solvers.telemac.steering import Steering, Value
 from axqua.solvers.telemac.variant import Variant
@@ -104,5 +104,6 @@ def _warm_start(folder: Path, model: BuiltModel, trial: Trial, static: list[str]
     weights = blend_weights(trial.parameters, parameters, np.array(offsets)) if len(found) > 1 else {0: 1.0}
     nearest = next(iter(weights))
     # The clock goes on past the model's start-up ramp, which a reset would replay.
-    write_restart(folder / START, [results[k] for k in weights], list(weights.values()), model.forcing.end, static)
+    parts = [Part(results[index], weight=weight) for index, weight in weights.items()]
+    write_restart(folder / START, parts, model.forcing.end, static)
     return reports[nearest].flush_seconds

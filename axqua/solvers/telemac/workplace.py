@@ -21,8 +21,8 @@ from axqua.solvers.telemac.steering import Steering
 
 _COMPILED = "out_user_fortran"
 _LIVE_LOG = {"GFORTRAN_UNBUFFERED_PRECONNECTED": "y", "PYTHONUNBUFFERED": "1"}
-# One process needs no network, and Open MPI takes a second to look for one.
-_ALONE = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self"}
+# One process needs no network, and Open MPI takes more than a second to set one up.
+_ALONE = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self", "UCX_MEM_EVENTS": "no"}
 
 
 class Workplace:
@@ -72,7 +72,7 @@ class Workplace:
         return ending
 
     def _link(self, module: str, steering: Steering) -> Iterator[tuple[Path, str]]:
-        """Give the inputs TELEMAC's names. Yields each result that it will write, with its name in the steering file."""
+        """Give the inputs TELEMAC's names. Yields each result that it will write, with the steering file's name."""
         dictionary = self._installation.dictionary(module)
         links = {
             dictionary["STEERING FILE"].opened_as: Path("..", steering.path.name),
