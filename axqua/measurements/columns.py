@@ -117,7 +117,7 @@ def _is_something_else(use: Use) -> bool:
     if not is_vague or use.meaning.field not in KINDS:
         return False
     other_unit = use.unit is None and any(map(units.is_unit, use.meaning.units))
-    return other_unit or (use.numbers.unreadable.any() and bool(np.isnan(use.numbers.values).all()))
+    return other_unit or bool(use.numbers.unreadable.any() and np.isnan(use.numbers.values).all())
 
 
 def _check_unit(use: Use, chosen: Mapping[str, Use], account: Account) -> None:

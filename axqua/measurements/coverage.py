@@ -18,15 +18,15 @@ def likely_cause(
 ) -> str | None:
     """The mistake that would explain why these points miss, as the end of a sentence."""
 
-    def explains(other_x: np.ndarray, other_y: np.ndarray, share: float = 0.5) -> bool:
-        return bool(inside(other_x, other_y).mean() >= share)
+    def explains(other_x: np.ndarray, other_y: np.ndarray) -> bool:
+        return bool(inside(other_x, other_y).mean() >= 0.5)
 
-    if explains(y, x):
+    in_degrees = _could_be_degrees(x, y) and (np.ptp(x) + np.ptp(y) < 0.2 or _distance(x, y, outline) > 1000)
+    if not in_degrees and explains(y, x):
         return _EXCHANGED
-    in_degrees = _could_be_degrees(x, y)
     if layer_without_crs:
-        return _NO_CRS + " They look like degrees." * in_degrees
-    if in_degrees and outline and (np.ptp(x) + np.ptp(y) < 1 or _distance(x, y, outline) > 1000):
+        return _NO_CRS + (" They look like degrees." if in_degrees else "")
+    if in_degrees:
         return _DEGREES
     if np.abs(x).min() > 1e6 and explains(x % 1e6, y):
         return "x has the number of its zone in front. Remove it."

@@ -6,6 +6,8 @@ import pyarrow.compute as pc
 
 from axqua.reading.table import Column, Table, quoted
 
+_LEADING_ZEROS = r"^0+(\d+)$"
+
 
 def read_ids(column: Column, as_key: bool) -> pd.Series:
     """The IDs as text, where 1.0 is 1. As a key of a join, so is 01."""
@@ -13,12 +15,14 @@ def read_ids(column: Column, as_key: bool) -> pd.Series:
     if pc.any(pc.match_substring_regex(text, r"^['0]|[.,]0+$|[^ -~]")).as_py():
         text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), r"^'?(\d+)(?:[.,]0+)?'?$", r"\1")
         if as_key:
-            text = pc.replace_substring_regex(text, r"^0+(\d+)$", r"\1")
+            text = pc.replace_substring_regex(text, _LEADING_ZEROS, r"\1")
     return text.to_pandas()
 
 
 def repeated_ids(table: Table, ids: pd.Series, rows: np.ndarray, remedy: str) -> list[str]:
     """A problem for each of the first few IDs that stand in several rows."""
+    if ids.str.startswith("0").any():
+        ids = ids.str.replace(_LEADING_ZEROS, r"\1", regex=True)
     twice = ids[ids.duplicated() & ids.notna()].unique()
     problems = [
         f"{table.cite(rows[(ids == name).to_numpy()])}: the ID {quoted(name)} stands more than once. {remedy}"

@@ -106,7 +106,10 @@ def placed(table: Table, frame: pd.DataFrame, positions: Positions | None, accou
         account.problems.append(f"{table.cite(frame[ROW][nameless])}: no ID, and no x and y. Give one or the other.")
     reason = f"the ID is not in {positions.table.name}" if positions else "the position is missing"
     account.leave_out(frame[ROW][lost & ~nameless].to_numpy(), reason)
-    if (unplaced := lost & measured & ~nameless).any():
+    unplaced = lost & measured & ~nameless
+    if unplaced.any() and lost.all():
+        account.problems.append(f"{table.name}: no row has a position. Fill in x and y, or name a layer of positions.")
+    elif unplaced.any():
         account.warnings.append(f"{table.cite(frame[ROW][unplaced])}: left out, since {reason}.")
     return frame[~lost].reset_index(drop=True)
 

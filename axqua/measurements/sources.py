@@ -110,7 +110,7 @@ def read_values(
     record_columns(table, chosen, account)
     _require_values(table, source, chosen, account)
     from_probe = source.kind == "flowtracker" or flowtracker.has_its_columns(chosen)
-    frame = read_readings(table, chosen, account, joined or from_probe)
+    frame = read_readings(table, chosen, account, joined or from_probe or bool(sheet))
     if from_probe:
         flowtracker.continue_verticals(frame)
     frame[PROBE] = from_probe or (

@@ -39,7 +39,7 @@ def apply_profile(frame: pd.DataFrame, vertical: np.ndarray, profile: str) -> pd
     if profile == "drop-lowest":
         keep = (profiles.nearest(1) == 0) | (profiles.nearest(0) > 0)  # a lone reading stays
     # Depth and level were measured once, and must not count once for each reading.
-    bearer = profiles.heaviest(keep * (1 + profiles.nearest(MEAN_FLOW_AT)))
+    bearer = profiles.heaviest(keep * (1 + profiles.nearest(MEAN_FLOW_AT)), frame)
     for name in (name for name in OF_THE_VERTICAL if name in frame):
         once = np.full(len(frame), np.nan)
         once[bearer] = profiles.mean(frame[name].to_numpy(), profiles.nearest(MEAN_FLOW_AT), or_any=True)
@@ -73,9 +73,9 @@ class _Profiles:
         three_point = (self.nearest(0.2) + 2 * self.nearest(MEAN_FLOW_AT) + self.nearest(0.8)) / 4
         return np.where(self.count(True) >= 3, three_point, self.usable / self.count(True))
 
-    def heaviest(self, weights: np.ndarray) -> np.ndarray:
+    def heaviest(self, weights: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
         """For each vertical the index of its reading with the most weight, the upper one of equals."""
-        order = np.lexsort((self.share, -weights, self.vertical))
+        order = np.lexsort((values_of(frame, X) + values_of(frame, Y), self.share, -weights, self.vertical))
         return order[np.flatnonzero(np.diff(self.vertical[order], prepend=-1))]
 
     def mean(self, values: np.ndarray, weights: np.ndarray, or_any: bool = False) -> np.ndarray:
@@ -89,7 +89,7 @@ class _Profiles:
 
 
 def _means(frame: pd.DataFrame, profiles: _Profiles, weights: np.ndarray) -> pd.DataFrame:
-    result = frame.iloc[profiles.heaviest(weights)].reset_index(drop=True)
+    result = frame.iloc[profiles.heaviest(weights, frame)].reset_index(drop=True)
     of_the_vertical = {*fields.PLACE, *OF_THE_VERTICAL}
     of_the_vertical |= {error(q) for q in OF_THE_VERTICAL for error in (fields.stated_error, fields.standard_error)}
     independent = {fields.standard_error(name) for name in (SPEED, TKE, *fields.COMPONENTS)}

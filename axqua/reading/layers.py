@@ -56,7 +56,7 @@ def read_point_layer(path: Path, layer: str | None, crs_epsg: int | None) -> Tab
             raise InputError(f"{name}, feature {several[0] + 1} is a {found}. Measurements need one point each.")
         positions = np.full((3, len(frame)), np.nan)
         positions[:, owner] = xyz.T
-        geometry = Geometry(*positions, crs=frame.crs.name if frame.crs else None)
+        geometry = Geometry(positions[0], positions[1], positions[2], frame.crs.name if frame.crs else None)
         frame = frame.drop(columns=frame.geometry.name)
     columns = tuple(_column(str(header), cells) for header, cells in frame.items())
     return Table(name, columns, rows, "feature", geometry=geometry)

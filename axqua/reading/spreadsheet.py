@@ -33,7 +33,8 @@ def read_sheets(path: Path, recognise: Recognise, wanted: Sequence[str] = ()) ->
     with _opened(path) as book:
         names = _chosen(path, book, wanted)
         flaws = _flaws(path, names)
-        grids = ((name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)) for name in names)
+        sheets = ((name, book.get_sheet_by_name(name, load_merged_cells=False)) for name in names)
+        grids = ((name, sheet.to_python(skip_empty_area=False)) for name, sheet in sheets)
         return {
             name: _table(f"{path}, sheet {name}", grid, flaws.get(name, Flaws()), recognise)
             for name, grid in grids

@@ -1,0 +1,41 @@
+import pytest
+from pytest import approx
+
+from axqua.errors import InputError
+from axqua.measurements.rating import read_rating
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Q,WSE\n10,38.0\n30,38.5",
+        "Z masl,discharge m3/s\n38.0,10\n38.5,30",
+        "Wasserstand [cm];Abfluss [l/s]\n3850;30000\n3800,0;10000",
+        "Gauge 12\n\nh,Q,quality\n38.0,10,good\n38.5,30,poor",
+        "10,38.0\n30,38.5",
+        "10;38,0\n30;38,5",
+        "a,b\n10,38.0\n30,38.5",
+        "a [m],b [m³/s]\n38.0,10\n38.5,30",
+        "Q,b\n10,38.0\n,\n20,n/a\n30,38.5",
+        "# a curve\nZ(2) Q(2)\nm m3/s\n38.0 10.\n38.5 30.",
+        "stage_ft,discharge_cfs\n124.671916,353.146667\n126.312336,1059.44",
+    ],
+)
+def test_the_level_is_linear_in_the_discharge_whatever_the_columns_are_called(site, table):
+    assert read_rating(site.folder / site.text(table))(15) == approx(38.125)
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("Q,WSE\n20,38.0\n30,38.5", "15 m3/s is outside the rating curve .* from 20 to 30"),
+        ("Q,WSE\n10,38.0\n30,35.8", "rows 2 and 3: .* rises with the discharge"),
+        ("Q,WSE\n10,38.0\n30,high", "row 3: column 'WSE' holds 'high'"),
+        ("Q,WSE,stage\n10,38.0,1\n30,38.5,1.5", "'WSE' and 'stage' could each be the level"),
+        ("Q [gal/min],WSE\n10,38.0\n30,38.5", "'gal/min' is not understood"),
+        ("Q,WSE\n", "needs two columns"),
+    ],
+)
+def test_a_doubtful_curve_or_a_discharge_outside_it_is_refused(site, table, expected):
+    with pytest.raises(InputError, match=expected):
+        read_rating(site.folder / site.text(table))(15)

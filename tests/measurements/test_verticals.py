@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from axqua.case.schema import Source
+from axqua.measurements.sources import Setting, read_source
+from axqua.measurements.targets import as_points
+from axqua.quantities import DEPTH, SPEED
+
+THREE = "x,y,depth,% depth,speed\n1,2,0.5,0.2,1.0\n1,2,0.5,0.6,0.7\n1,2,0.5,0.8,0.2\n"
+
+
+def _with(profile):
+    return [{"positions": "survey.csv", "profile": profile}]
+
+
+@pytest.mark.parametrize(
+    ("column", "upper", "lower"),
+    [
+        ("% depth", 0.2, 0.8),
+        ("pct_depth", 20, 80),
+        ("depth [%]", "20%", "80%"),
+        ("f", 0.8, 0.2),
+        ("MeasD [cm]", 10, 40),
+        ("label", "P1-0.2h", "P1-0.8h"),
+    ],
+)
+def test_readings_at_two_and_eight_tenths_give_their_mean(site, column, upper, lower):
+    site.text(f"x,y,h,{column},u,v\n1,2,0.5,{upper},1.0,0\n1,2,0.5,{lower},0.5,0\n")
+    assert site.values(quantities=(SPEED, DEPTH)) == approx([0.75, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("profile", "speeds"),
+    [(None, [0.7]), ("depth-average", [0.65]), ("all", [1.0, 0.7, 0.2]), ("drop-lowest", [1.0, 0.7])],
+)
+def test_the_profile_says_what_a_vertical_gives_and_its_depth_counts_once(site, profile, speeds):
+    site.text(THREE)
+    assert site.values(_with(profile), (SPEED, DEPTH)) == approx([*speeds, 0.5])
+
+
+def test_a_failed_reading_at_six_tenths_leaves_the_two_point_rule(site):
+    assert site.values(site.text(THREE.replace("0.7", "NaN")), [SPEED]) == approx([0.6])
+
+
+def test_repeated_readings_are_averaged_and_their_standard_error_shrinks(site):
+    site.text("x,y,% depth,speed,speed_err\n1,2,0.6,1.0,0.04\n1,2,0.6,0.8,0.03\n")
+    assert site.targets(quantities=[SPEED])[["value", "own_error"]].to_numpy().tolist() == [approx([0.9, 0.025])]
+
+
+def test_positions_that_differ_by_millimetres_are_one_vertical(site):
+    places = [(677394.998, 0.2, 1.0), (677395.0, 0.6, 0.7), (677395.014, 0.8, 0.2), (677395.08, 0.6, 0.3)]
+    site.text("x,y,% depth,speed\n" + "".join(f"{x},5268148.6,{share},{speed}\n" for x, share, speed in places))
+    assert site.targets(quantities=[SPEED])[["x", "value"]].to_numpy().tolist() == [[677395.0, 0.7], [677395.08, 0.3]]
+
+
+def test_points_without_a_depth_below_the_surface_are_never_merged(site):
+    assert site.values(site.text("x,y,speed\n1,2,0.5\n1,2,0.6\n1.01,2,0.7\n"), [SPEED]) == [0.5, 0.6, 0.7]
+
+
+def test_a_dense_track_does_not_chain_into_one_vertical(site):
+    site.text("x,y,% depth,speed\n" + "".join(f"{0.03 * n},0,0.6,1\n" for n in range(100)))
+    assert len(site.values(quantities=[SPEED])) == 50
+
+
+def test_a_group_key_names_the_verticals(site):
+    site.text("Lotrechte,x,y,% depth,speed\na,1,2,0.2,1.0\na,1.3,2,0.8,0.5\nb,1.3,2,0.6,0.1\n")
+    assert site.values([{"positions": "survey.csv", "group_key": "lotrechte"}], [SPEED]) == approx([0.75, 0.1])
+    assert "no column 'V'" in site.refusal([{"positions": "survey.csv", "group_key": "V"}], [SPEED])
+
+
+def test_the_water_depth_may_stand_in_one_row_of_a_vertical(site):
+    site.text("x,y,depth,MeasD,speed\n1,2,1.0,0.2,1.0\n1,2,,0.6,0.7\n")
+    assert site.values(quantities=(SPEED, DEPTH)) == [0.7, 1.0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"), [("1,2,0.5,20,1", "lies below the bed"), ("1,2,,0.1,1\n1,2,,0.3,1", "no water depth")]
+)
+def test_a_reading_that_cannot_be_placed_in_its_vertical_is_refused(site, rows, expected):
+    assert expected in site.refusal(site.text(f"x,y,depth,MeasD,speed\n{rows}\n"), [SPEED])
+
+
+def test_a_3d_model_gets_every_reading_at_its_height(site):
+    site.text("x,y,z,depth,MeasD,u\n1,2,9,1,0.2,1.0\n1,2,9,1,0.8,0.5\n5,2,9.3,,,0.4\n7,2,,,,0.3\n")
+    (measured,) = read_source(Source(positions=site.folder / "survey.csv"), Setting(three_dimensional=True))
+    points = as_points(measured.points, three_dimensional=True)
+    np.testing.assert_allclose(points.relative_height, [0.8, 0.2, np.nan, 0.4])
+    assert points.z[2] == 9.3
+    assert np.isnan(as_points(measured.points, three_dimensional=False).relative_height).all()
