@@ -8,13 +8,15 @@ from typing import Any
 from axqua.quantities import QUANTITIES
 from axqua.report import wording
 from axqua.report.documents import CALIBRATION, LATER, SUMMARY, later_results
+from axqua.report.prediction import prediction_table
 from axqua.report.templating import render
 from axqua.report.verification import agreement_table
 from axqua.situations import slug
 from axqua.store.files import read_json, replacing
 
 PAGE = "report.html"
-_TABLES = {"validation": wording.fit_table, "verification": agreement_table}  # of the `summary` of each kind of result
+# Of the `summary` of each kind of result.
+_TABLES = {"validation": wording.fit_table, "prediction": prediction_table, "verification": agreement_table}
 
 
 def write_page(results: Path, calibration: Path | None = None) -> Path | None:

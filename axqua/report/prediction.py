@@ -1,4 +1,4 @@
-"""The figure of a prediction: for each quantity a map, and the values with their bands along the reach."""
+"""The table and the figure of a prediction."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,15 +9,27 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from axqua.report.figures import BLUE, LEGEND, SKY, add_axes, add_legend, drawing, map_axes, marker_size, quantity_label
-from axqua.report.wording import column, percent
+from axqua.report.wording import column, number, percent
 
 _ROW = 2.6  # inches
 _MAPPED, _PROFILED = 40_000, 400  # more points than this cannot be told apart
 
 
+def prediction_table(summary: Mapping[str, Mapping[str, Any]]) -> list[list[str]]:
+    rows = [["at the wet points", "mean", "largest"]]
+    for quantity, found in summary.items():
+        rows.append([quantity_label(quantity), *(number(found[key], 0.1) for key in ("mean", "max"))])
+        if shares := found.get("shares"):
+            rows[0][3:] = ["95 % band width", *shares]
+            rows[-1].append(number(found["mean_band_width"]))
+            rows[-1] += ["unknown" if share is None else percent(share) for share in shares.values()]
+    return rows
+
+
 def draw_prediction(
     path: Path, table: pd.DataFrame, summary: Mapping[str, Mapping[str, Any]], outline: Sequence[np.ndarray]
 ) -> None:
+    """For each quantity a map, and the values with their bands along the reach."""
     wet = table[table["inside_model"] & ~table["dry_in_model"]]
     shown = _thinned(wet if len(wet) else table[table["inside_model"]], _MAPPED)
     xy = shown[["x", "y"]].to_numpy()

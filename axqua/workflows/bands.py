@@ -188,11 +188,9 @@ def _notes(study: Study, survey: Survey, sizes: np.ndarray, runs: Sequence[Run])
     if unknown:
         independent = study.case.calibration.error_model == "independent"
         cause = "`error_model: independent` infers none" if independent else "it was never measured for the calibration"
-        notes.append(
-            f"The structural part is unknown for {listed(unknown)}, since {cause}. Those bands are too narrow by that part."
-        )
+        notes.append(f"The structural part is unknown for {listed(unknown)}, since {cause}. Those bands leave it out.")
     if failed := [run for run in runs if not run.ok]:
         notes.append(
-            f"{len(failed)} of the {len(runs)} runs failed ({failed[0].reason}). Each was replaced by the mirror image of its opposite."
+            f"{len(failed)} of the {len(runs)} runs failed, and their opposites were mirrored: {failed[0].reason}"
         )
     return list(dict.fromkeys(notes))

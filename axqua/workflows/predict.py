@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from axqua.errors import InputError
-from axqua.quantities import QUANTITIES
 from axqua.report.layers import write_points
 from axqua.report.page import write_page
-from axqua.report.prediction import draw_prediction
-from axqua.report.wording import column, counted, number, percent
+from axqua.report.prediction import draw_prediction, prediction_table
+from axqua.report.wording import column, counted
 from axqua.situations import slug
 from axqua.store.files import plain, replacing, write_json
 from axqua.store.tables import write_csv
@@ -115,15 +114,7 @@ def _summary(wet: pd.DataFrame, quantity: str) -> dict[str, Any]:
 
 
 def _lines(document: Mapping[str, Any]) -> list[str]:
-    rows = [["at the wet points", "mean", "largest"]]
-    for quantity, found in document["summary"].items():
-        rows.append(
-            [f"{quantity} ({QUANTITIES[quantity].unit})", *(number(found[key], 0.01) for key in ("mean", "max"))]
-        )
-        if "shares" in found:
-            rows[0][3:] = ["95 % band width", *KINDS]
-            shares = found["shares"].values()
-            rows[-1] += [number(found["mean_band_width"]), *("unknown" if s is None else percent(s) for s in shares)]
+    rows = prediction_table(document["summary"])
     counts = f"{counted(document['runs'], 'run')}, {counted(document['n_points'], 'point')}"
     headline = f"Prediction {document['name']}: {counts}, {document['n_outside']} outside, {document['n_dry']} dry."
     return [f"{headline} Model: {document['model']}.", "", *table_lines(rows), *note_lines(document["notes"]), ""]

@@ -97,7 +97,11 @@ def test_an_unknown_key_is_refused_with_its_line_and_the_nearest_key(tmp_path):
         ("", ["no case file"]),
         ("x,y\n1,2\n", ["no case file"]),
         ("a: &a [*a]", ["no case file"]),
-        ("a: &a [1,1,1,1]\n" + "".join(f"{b}: &{b} [{f'*{a},' * 9}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)), ["more than"]),
+        (
+            "a: &a [1,1,1,1]\n"
+            + "".join(f"{b}: &{b} [{f'*{a},' * 9}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)),
+            ["more than"],
+        ),
         ("#" * 1_000_001, ["larger than"]),
     ],
     ids=lambda value: str(value)[-30:],

@@ -1,0 +1,125 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from axqua.case.loading import load_case
+from axqua.errors import NotInstalledError
+from axqua.quantities import DEPTH, SPEED
+from axqua.situations import Points, Situation
+from axqua.solvers.command.adapter import Command
+from axqua.solvers.protocol import RunFailedError, StaleRunError, Trial
+
+
+def points(ids, x):
+    return Points(np.array(ids, object), np.array(x, float), np.full(len(x), 2.0), *np.full((2, len(x)), np.nan))
+
+
+TRIAL = Trial({"a": 0.5}, Situation(), points(["7", "8"], [1, 2]), (DEPTH,))
+
+
+def solver(folder, /, run=("python3", "model.py"), **command):
+    case = {"solver": "command", "command": {"run": run, **command}, "ground_truth": {"measurements": "survey.csv"}}
+    (folder / "case.yml").write_text(json.dumps(case))
+    return Command(load_case(folder))
+
+
+def answered(folder, response, adapter=None, trial=TRIAL, meanwhile=lambda: None):
+    adapter, run = adapter or solver(folder), folder / "axqua-case/run"
+    adapter.prepare(run, trial)
+    (run / "response.csv").write_text(response)
+    meanwhile()
+    adapter.collect(run, trial, 0)
+    return adapter, run
+
+
+def test_the_request_is_that_of_the_contract(tmp_path):
+    solver(tmp_path).prepare(tmp_path / "run", replace(TRIAL, points=points(["7", "7"], [1, 3])))
+    nulls = dict.fromkeys(["prescribed_flowrate", "inflows", "prescribed_elevation", "duration"])
+    assert json.loads((tmp_path / "run/request.json").read_text()) == {
+        "parameters": {"a": 0.5},
+        "quantities": [DEPTH],
+        "points": [{"id": "7", "x": 1, "y": 2, "z": 0}, {"id": "7#2", "x": 3, "y": 2, "z": 0}],
+        "situation": {"name": "base", **nulls},
+    }
+
+
+def test_the_discharge_factor_scales_stated_flows(tmp_path):
+    trial = replace(TRIAL, parameters={"discharge_factor": 1.5}, situation=Situation("high", 10, {1: 4, 3: 6}))
+    solver(tmp_path).prepare(tmp_path / "run", trial)
+    situation = json.loads((tmp_path / "run/request.json").read_text())["situation"]
+    assert (situation["prescribed_flowrate"], situation["inflows"]) == (15, {"1": 6, "3": 9})
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        "id,WATER DEPTH\n7,0.5\n8,\n",
+        "\ufeffID, water depth\r\n8,\r\n\r\n7, 5e-1\r\n",
+        'note,WATER DEPTH,id\n"a, b",0.5,"7"\nc,,8\nd,1,9\n',
+    ],
+)
+def test_rows_and_columns_are_found_by_name_and_an_empty_cell_is_outside(tmp_path, response):
+    adapter, run = answered(tmp_path, response)
+    np.testing.assert_array_equal(adapter.sample(run, TRIAL).values, [[0.5], [np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("response", "reason"),
+    [
+        ("", "is empty"),
+        ("id,WATER DEPTH\n7,1\n", "no row for 1 of the points, such as 8"),
+        ("id,WATER DEPTH\n7,1\n8", "row 3"),
+        ("id,WATER DEPTH\n7,1\n8,0,5\n", "row 3"),
+        ("id,WATER DEPTH\n7,1\n8,nan\n", "'nan' for the point 8"),
+        ("id,WATER DEPTH\n7,inf\n8,1\n", "'inf' for the point 7"),
+        ("id,WATER DEPTH\n7,****\n8,1\n", "not a finite number"),
+        ("id,WATER DEPTH\n7,1\n8,1\n7,2\n", "more than one row for the point 7"),
+        ("id,SCALAR VELOCITY\n7,1\n8,1\n", "no column WATER DEPTH"),
+        ("id,WATER DEPTH\n7,\n8,\n", "every cell"),
+    ],
+)
+def test_a_wrong_response_fails_the_run_with_its_reason(tmp_path, response, reason):
+    with pytest.raises(RunFailedError, match=reason):
+        answered(tmp_path, response)
+
+
+def test_a_run_serves_renumbered_points_but_no_new_point_or_quantity(tmp_path):
+    adapter, run = answered(tmp_path, "id,WATER DEPTH\n7,0.5\n8,0.7\n")
+    assert adapter.sample(run, replace(TRIAL, points=points(["7"], [2]))).values == [[0.7]]
+    for other in (replace(TRIAL, points=points(["7"], [1.1])), replace(TRIAL, quantities=(DEPTH, SPEED))):
+        with pytest.raises(StaleRunError):
+            adapter.sample(run, other)
+
+
+def test_a_named_data_file_counts_as_an_input_and_a_named_log_does_not(tmp_path):
+    mesh, log = tmp_path / "mesh.txt", tmp_path / "calls.txt"
+    mesh.write_text("coarse")
+    log.write_text("")
+    adapter = solver(tmp_path, ["python3", "-c", "pass;" * 100, str(mesh), str(log)])
+    _, run = answered(tmp_path, "id,WATER DEPTH\n7,1\n8,1\n", adapter, meanwhile=lambda: log.write_text("1"))
+    log.write_text("2")
+    assert adapter.sample(run, TRIAL).values.sum() == 2
+    mesh.write_text("fine")
+    with pytest.raises(StaleRunError):
+        adapter.sample(run, TRIAL)
+
+
+@pytest.mark.parametrize("command", [{}, {"folder": "."}])
+def test_the_script_is_part_of_the_model_and_the_cases_own_files_are_not(tmp_path, command):
+    (tmp_path / "model.py").write_text("one")
+    adapter = solver(tmp_path, **command)
+    inputs = adapter.inputs()
+    launch = adapter.prepare(tmp_path / "axqua-case/run", TRIAL)
+    assert (tmp_path / "axqua-case/run" / launch.command[1]).read_text() == "one"
+    (tmp_path / "survey.csv").write_text("corrected")
+    (tmp_path / "case.yml").write_text("edited")
+    assert adapter.inputs() == inputs
+    (tmp_path / "model.py").write_text("two")
+    assert adapter.inputs() != inputs
+
+
+def test_a_missing_program_is_named(tmp_path):
+    with pytest.raises(NotInstalledError, match="'no-such-solver'"):
+        solver(tmp_path, ["no-such-solver"]).require()
