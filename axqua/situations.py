@@ -13,8 +13,9 @@ DISCHARGE_FACTOR = "discharge_factor"  # the parameter that scales all inflows, 
 
 
 def slug(name: str) -> str:
-    """`name` as it stands in file names."""
-    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
+    """`name` as it stands in file names: a to z and digits, unless it is written in another script."""
+    dropped = r"[^a-z0-9]+" if re.search("[a-z]", name.lower()) else r"[\W_]+"
+    return re.sub(dropped, "-", name.lower()).strip("-")
 
 
 @dataclass(frozen=True)

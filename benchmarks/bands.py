@@ -24,7 +24,10 @@ calibration:
   calibration_quantities: [WATER DEPTH, SCALAR VELOCITY]
   measurement_error: 0
   instrument_error: {WATER DEPTH: 0.02, SCALAR VELOCITY: 0.04}
-  parameters: [{name: zone1, min: 0.01, max: 0.8}, {name: zone2, min: 0.01, max: 0.8}, {name: zone3, min: 0.01, max: 0.8}]
+  parameters:
+    - {name: zone1, min: 0.01, max: 0.8}
+    - {name: zone2, min: 0.01, max: 0.8}
+    - {name: zone3, min: 0.01, max: 0.8}
   validation: [{name: high, prescribed_flowrate: 50, sources: [{positions: 50.csv}]}]
 """
 

@@ -32,8 +32,9 @@ def read_document(file: Path, content: bytes | None = None) -> Document:
     if (file.stat().st_size if content is None else len(content)) > MAX_BYTES:
         raise InputError(f"{file} is larger than {MAX_BYTES // 10**6} MB, so it is no case file.")
     lines: dict[Location, int] = {}
+    text = decoded(file.read_bytes() if content is None else content).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        root = yaml.compose(decoded(file.read_bytes() if content is None else content), yaml.SafeLoader)
+        root = yaml.compose(text, yaml.SafeLoader)
         values = _value(root, (), lines, file) if root else None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark

@@ -328,7 +328,7 @@ class Calibration(Block):
             raise ValueError(f"parameters has {twice[0]} twice")
         slugs = [slug(entry.name) for entry in (*self.discharges, *self.validation, *self.prediction)]
         if "" in slugs:
-            raise ValueError("a situation's name needs a letter from a to z or a digit, since it names files")
+            raise ValueError("a situation's name needs a letter or a digit, since it names files")
         if twice := _twice([BASE, *slugs]):
             raise ValueError(f"two situations would both be filed as {twice[0]!r} ({BASE!r} is the built model)")
         return self

@@ -45,6 +45,7 @@ def _options(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a terminal may lack a letter of a name
     arguments = sys.argv[1:]
     if arguments[:1] == ["--json"]:  # it may stand before the command too
         arguments = [*arguments[1:], "--json"]

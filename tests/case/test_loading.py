@@ -7,6 +7,7 @@ from axqua.case.loading import load_case
 from axqua.case.places import find_case, results_folder
 from axqua.case.reference import json_schema, table
 from axqua.errors import InputError
+from axqua.situations import slug
 
 CLEAN = """\
 project: {name: Süd}
@@ -51,6 +52,7 @@ def test_the_encoding_does_not_matter(tmp_path, encoding):
         ("0.5", "'0.5'"),
         ("solver: mock", "Solver: Mock"),
         ("zone1", "Zone1"),
+        (" ", "\N{NO-BREAK SPACE}"),
         ("[WATER DEPTH]", "water depth"),
         ("data/survey", "data\\survey"),
         ("solver: mock", "solver: mock\nexecution:\ngeodata: null"),
@@ -65,6 +67,11 @@ def test_another_way_to_type_it_gives_the_same_case(tmp_path, clean, typed):
 @pytest.mark.parametrize("name", ["no", "2025-09-30", "010", "1.50", "1:30:00"])
 def test_a_name_stays_as_typed(tmp_path, name):
     assert load(tmp_path, f"project:\n  name: {name}\n").name == name
+
+
+def test_situations_may_be_named_in_any_script(tmp_path):
+    case = load(tmp_path, CLEAN + "  prediction: [{name: Паводок 1}, {name: 洪水}, {name: März / HQ 1}]\n")
+    assert [slug(entry.name) for entry in case.calibration.prediction] == ["паводок-1", "洪水", "m-rz-hq-1"]
 
 
 def test_an_unknown_key_is_refused_with_its_line_and_the_nearest_key(tmp_path):

@@ -31,7 +31,8 @@ def scripted(folder, depth, high=1, **calibration):
     (folder / "model/flood.py").write_text(
         "import json\nrequest = json.load(open('request.json'))\na = request['parameters']['a']\n"
         "with open('response.csv', 'w') as file:\n    print('id,WATER DEPTH', file=file)\n"
-        f"    for point in request['points']:\n        x = point['x']\n        print(point['id'], {depth}, sep=',', file=file)\n"
+        "    for point in request['points']:\n        x = point['x']\n"
+        f"        print(point['id'], {depth}, sep=',', file=file)\n"
     )
     settings = {"parameters": [{"name": "a", "min": 0, "max": high}], "instrument_error": {"WATER DEPTH": 0.05}}
     return changed(folder, command={"run": [sys.executable, "-IS", "flood.py"]}, calibration=settings | calibration)
