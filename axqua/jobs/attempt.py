@@ -15,12 +15,14 @@ from typing import Any, Literal, Protocol
 from axqua.launch import LOG, Launch
 from axqua.store.files import digest, read_json, write_json
 
+# With -p, bash reads no start-up file and hands exported functions such as `module` on, which dash would drop.
+SHELL = ("/bin/bash", "-p") if Path("/bin/bash").exists() else ("/bin/sh",)
 # The exit code overwrites three blanks in one write. That needs no free space on the disk and no further process.
 # Relative paths survive a move of the case.
 WRAPPER = """\
 mark=../$1; shift
 : > "$mark.started"
-(exec "$@") < /dev/null
+{ (exec "$@" 2>&3 3>&-); } < /dev/null 3>&2 2> /dev/null
 printf '%3d' $? 1<> "$mark.exit"
 """
 
@@ -81,7 +83,7 @@ class Attempt:
     def last_words(self) -> str:
         """The end of the solver's log."""
         with suppress(FileNotFoundError), (self.folder / LOG).open("rb") as file:
-            file.seek(max(file.seek(0, 2) - 4000, 0))
+            file.seek(max(file.seek(0, 2) - 12_000, 0))
             return file.read().decode(errors="replace").strip()
         return ""
 
@@ -109,4 +111,4 @@ class Backend(Protocol):
         """End all that the attempt started, and nothing else."""
 
     def activity(self, attempt: Attempt) -> float | None:
-        """A number that changes while the solver works. None if it may be working where we cannot see it."""
+        """The CPU seconds so far. None if the solver may be working where we cannot see it."""

@@ -7,6 +7,7 @@ from axqua.jobs.attempt import Attempt, Backend
 SHORTEST_LIMIT_SECONDS = 60.0
 SILENT_FACTOR = 20  # a cold start can take ten times as long as a warm one, and the machine may be busier
 WRITING_FACTOR = 100
+IDLE_SHARE = 0.01  # of one processor: more than a loop around a sleep needs
 LONGEST_TICK_SECONDS = 5.0  # a longer gap between two looks means that the computer, or we, were suspended
 
 
@@ -16,7 +17,7 @@ class Watch:
     def __init__(self, attempt: Attempt, backend: Backend) -> None:
         self._attempt, self._backend = attempt, backend
         self._tick = time.monotonic()
-        self._seen: tuple[float, float | None] | None = None  # the last write, and the back end's activity
+        self._last_write, self._cpu_seconds = -1.0, 0.0
         self._looked = self._wrote = self._worked = 0.0
         self.seconds = 0.0
 
@@ -38,10 +39,12 @@ class Watch:
         return self._looked - self._worked > 0.7 * SHORTEST_LIMIT_SECONDS
 
     def _look(self) -> None:
-        seen = (self._attempt.last_write(), self._backend.activity(self._attempt))
-        self._looked = self.seconds
-        if not self._seen or seen[0] != self._seen[0]:
-            self._wrote = self.seconds
-        if seen != self._seen or seen[1] is None:
+        last_write, cpu_seconds = self._attempt.last_write(), self._backend.activity(self._attempt)
+        computes = (
+            cpu_seconds is None or abs(cpu_seconds - self._cpu_seconds) > (self.seconds - self._looked) * IDLE_SHARE
+        )
+        if last_write != self._last_write:
+            self._wrote = self._worked = self.seconds
+        elif computes:
             self._worked = self.seconds
-        self._seen = seen
+        self._looked, self._last_write, self._cpu_seconds = self.seconds, last_write, cpu_seconds or 0.0

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from axqua.jobs.attempt import WRAPPER, Attempt, Status
+from axqua.jobs.attempt import SHELL, WRAPPER, Attempt, Status
 from axqua.jobs.locks import hold, is_held
 from axqua.jobs.processes import MARKER, end, tree
 from axqua.launch import LOG, Launch
@@ -23,7 +23,7 @@ class Local:
         # The wrapper holds the lock as its standard input, so the lock is taken exactly as long as the wrapper lives.
         with hold(attempt.mark(".lock")) as lock, (attempt.folder / LOG).open("ab") as log:
             self._children[attempt.folder] = subprocess.Popen(
-                ["/bin/sh", "-c", WRAPPER, "axqua-run", attempt.folder.name, *launch.command],
+                [*SHELL, "-c", WRAPPER, attempt.token, attempt.folder.name, *launch.command],
                 cwd=attempt.folder,
                 env={**os.environ, **launch.environment, MARKER: attempt.token},
                 stdin=lock,
@@ -43,12 +43,12 @@ class Local:
             self._reap(attempt)
 
     def activity(self, attempt: Attempt) -> float | None:
-        """The CPU seconds so far. A solver with an open socket may be waiting for a container or another host."""
+        """A solver with an open socket may be waiting for a container or another host."""
         processes = tree(attempt.token)
         try:
             if not processes or any(process.net_connections("all") for process in processes):
                 return None
-            return sum(process.pid + sum(process.cpu_times()[:4]) for process in processes)
+            return sum(sum(process.cpu_times()[:4]) for process in processes)
         except psutil.Error:
             return None
 

@@ -7,6 +7,8 @@ from contextlib import suppress
 
 import psutil
 
+from axqua.jobs.attempt import WRAPPER
+
 MARKER = "AXQUA_RUN"  # in the environment of all that a solver starts, even after it has left its parent
 GRACE_SECONDS = 3  # between TERM and KILL
 
@@ -51,5 +53,6 @@ def end(token: str) -> bool:
 
 def _is_marked(process: psutil.Process, token: str) -> bool:
     with suppress(psutil.Error):
-        return bool(process.environ().get(MARKER) == token)
+        # macOS hides the environment of its own shells, so the wrapper has the token as its name too.
+        return {WRAPPER, token} <= set(process.cmdline()) or process.environ().get(MARKER) == token
     return False

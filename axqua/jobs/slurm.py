@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from axqua.errors import InputError, NotInstalledError
-from axqua.jobs.attempt import WRAPPER, Attempt, Status
+from axqua.jobs.attempt import SHELL, WRAPPER, Attempt, Status
 from axqua.jobs.locks import hold, is_held
 from axqua.jobs.processes import MARKER, end
 from axqua.launch import LOG, Launch
@@ -29,6 +29,7 @@ KILLED = {"CANCELLED", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "DEADLINE", "REVOK
 FINAL = {"COMPLETED", "FAILED", *KILLED, *OVER_LIMIT}
 UNFOLLOWABLE = re.compile(r"--(array|wait|wrap|clusters?|test-only)(=|$)|-[aWM]")
 UNREACHABLE = re.compile(r"unable to contact|timed out|munge|configuration (source|file)", re.IGNORECASE)
+ONLY_FOR_NOW = re.compile(r"down, drained|busy|inactive or drain|partition configuration not available now", re.I)
 DRIVE_LAG_SECONDS = 60  # how long NFS may hide a file that another host has written
 STOP_SECONDS = 60
 # Without cgroups, Slurm loses sight of a process whose parent has ended.
@@ -60,7 +61,9 @@ class Slurm:
     def start(self, attempt: Attempt, launch: Launch) -> None:
         script = attempt.mark(".sh")
         words = shlex.join([attempt.folder.name, *launch.command])
-        script.write_text(f"#!/bin/sh\n{ON_TERM}\nexport {MARKER}={attempt.token}\nset -- {words}\n{WRAPPER}")
+        script.write_text(
+            "\n".join([f"#!{' '.join(SHELL)}", ON_TERM, f"export {MARKER}={attempt.token}", f"set -- {words}", WRAPPER])
+        )
         # The last of two equal options wins. A requeued job would start over in a used folder.
         ours = [f"--job-name={attempt.token}", f"--chdir={attempt.folder}", f"--output={LOG}", "--no-requeue"]
         arguments = ["--parsable", f"--ntasks={launch.processors}", "--export=ALL", *self._options(), *ours]
@@ -95,7 +98,7 @@ class Slurm:
 
     def stop(self, attempt: Attempt) -> None:
         deadline, cancelled = time.monotonic() + STOP_SECONDS, False
-        while time.monotonic() < deadline:
+        while time.monotonic() < deadline and (cancelled or attempt.exit_code() is None):
             entries = self._queue(now=True)
             if entries is None:
                 raise NotInstalledError(f"Slurm does not answer. End the run with `scancel --name {attempt.token}`.")
@@ -125,16 +128,16 @@ class Slurm:
         self, arguments: list[str], environment: Mapping[str, str] | None = None, lock: BinaryIO | None = None
     ) -> str:
         done = _call(["sbatch", *arguments], environment, lock)
-        if not done.returncode:
-            return done.stdout
         said = " ".join(done.stderr.split())
+        if not done.returncode or ("--test-only" in arguments and ONLY_FOR_NOW.search(said)):
+            return done.stdout
         if UNREACHABLE.search(said):
             raise NotInstalledError(f"Slurm cannot be reached: {said}")
         raise InputError(f"Slurm refuses the run: {said}. Check execution.slurm in the case file.")
 
     def _queue(self, now: bool) -> dict[str, Entry] | None:
         """This user's jobs by name, or None if Slurm is silent. The longer runs take, the less often it is asked."""
-        pause = 0.25 if now and self._entries is None else 0 if now else (time.monotonic() - self._changed) / 10 + 1
+        pause = 0.2 if now else (time.monotonic() - self._changed) / 10 + 1
         if time.monotonic() - self._asked >= min(pause, 30):
             done = _call(["squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", "-o%j|%i|%T|%r"])
             rows = (line.split("|", 3) for line in done.stdout.splitlines() if line.startswith("axqua-"))

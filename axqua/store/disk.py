@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from axqua.errors import AxquaError, InputError
 
+_ROOM_BYTES = 1 << 18
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 FULL_IN_WORDS = ("No space left on device", "Disk quota exceeded", "File size limit exceeded", "File too large")
 
@@ -25,12 +27,18 @@ def is_full(folder: Path) -> bool:
     """Tried by writing, since the free space says nothing about a quota."""
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
-            file.write(os.urandom(1 << 18))
+            file.write(os.urandom(_ROOM_BYTES))
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:
         return error.errno in FULL
     return False
+
+
+def is_nearly_full(folder: Path) -> bool:
+    """Cheap enough to be asked all the time. Some network drives report no size at all."""
+    usage = shutil.disk_usage(folder)
+    return usage.total > 0 and usage.free < _ROOM_BYTES
 
 
 def full_error(folder: Path, detail: str = "No space left on device") -> AxquaError:

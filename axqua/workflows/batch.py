@@ -12,9 +12,12 @@ from axqua.jobs.backends import Backends
 from axqua.jobs.hanging import Watch
 from axqua.situations import slug
 from axqua.solvers.protocol import Neighbour, Trial
+from axqua.store import disk
 from axqua.store.runs import RunStore, attempt_folder, discard_attempt, last_attempt
-from axqua.workflows.ledger import Ending, Ledger, Run, question
+from axqua.workflows.ledger import Ending, Ledger, Run
 from axqua.workflows.study import Study
+
+MOST_SCOUTS = 2  # since a scout may hang too
 
 
 @dataclass(eq=False)
@@ -35,7 +38,7 @@ class Flight:
     task: Task
     attempt: Attempt
     watch: Watch
-    watched: bool
+    ending: Ending  # what is known of it so far
     scout: bool = False
     detail: str = ""
 
@@ -80,7 +83,9 @@ class Dispatcher:
             watched = backend.status(attempt).phase in ("waiting", "running")
             if watched:
                 self._say(f"Run {attempt.folder.parent.name} of an earlier job is still under way, and is awaited.")
-            self._flights.append(Flight(task, attempt, Watch(attempt, backend), watched))
+            self._flights.append(
+                Flight(task, attempt, Watch(attempt, backend), Ending(inherited=True, watched=watched))
+            )
         else:
             self._waiting.append(task)
             self._waiting.sort(key=lambda task: (task.scouted, task.index))
@@ -110,7 +115,7 @@ class Dispatcher:
         """Runs that do nothing at all and have no peer to compare with get one, in a slot of its own."""
         return (
             not self._execution.run_timeout
-            and len(self._flights) == self._execution.parallel_runs
+            and len(self._flights) < self._execution.parallel_runs + MOST_SCOUTS
             and all(flight.watch.is_idle and not self._longest_peer(flight.task.trial) for flight in self._flights)
         )
 
@@ -125,14 +130,14 @@ class Dispatcher:
             attempt.folder.mkdir()
             launch = self._solver.prepare(attempt.folder, trial)
             self._refuse_changed_model()
-            facts = {"processors": self._ledger.processors, "tolerance": trial.tolerance, "question": question(trial)}
+            facts = {"processors": self._ledger.processors, "tolerance": trial.tolerance}
             attempt.announce(self._execution.backend, facts)
         except (OSError, InputError):
             discard_attempt(attempt.folder)
             raise
         backend = self.backends.of(attempt)
         backend.start(attempt, launch)
-        self._flights.append(Flight(task, attempt, Watch(attempt, backend), watched=True, scout=scout))
+        self._flights.append(Flight(task, attempt, Watch(attempt, backend), Ending(), scout))
 
     def stop_leftovers(self) -> None:
         """A dead worker's solver that this job has no use for would compete with it."""
@@ -150,15 +155,17 @@ class Dispatcher:
         backend = self.backends.of(flight.attempt)
         status = backend.status(flight.attempt)
         if status.phase == "over_limit":
-            return Ending(flight.watched, limit=f"ended at {status.detail}")
+            return replace(flight.ending, limit=f"ended at {status.detail}")
         if status.phase in ("ended", "lost"):
-            return Ending(flight.watched, lost=status.detail)
+            return replace(flight.ending, lost=status.detail)
         if status.detail and status.detail != flight.detail:
             flight.detail = status.detail
             self._say(f"Run {flight.attempt.folder.parent.name} waits: {status.detail}.")
+        if disk.is_nearly_full(self._store.folder):  # a solver may tidy up before it ends
+            flight.ending = replace(flight.ending, short_of_space=True)
         flight.watch.tick(status.phase == "running")
         reason = self._overdue(flight)
-        return Ending(flight.watched, limit=reason) if reason else None
+        return replace(flight.ending, limit=reason) if reason else None
 
     def _overdue(self, flight: Flight) -> str:
         seconds, limit = flight.watch.seconds, self._execution.run_timeout
@@ -183,7 +190,7 @@ class Dispatcher:
         task, attempt = flight.task, flight.attempt
         if attempt.exit_code() != 0:
             self.backends.of(attempt).stop(attempt)  # a crash may leave processes behind too
-        if flight.scout and attempt.exit_code() != 0:
+        if flight.scout and attempt.exit_code() != 0 and not ending.limit:
             attempt.withdraw()  # the idle run may hold the only licence
             task.scouted, run = True, None
         else:

@@ -4,7 +4,6 @@ import math
 import re
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from axqua.errors import AxquaError, NotInstalledError
+from axqua.errors import AxquaError, InputError, NotInstalledError
 from axqua.jobs.attempt import Attempt
 from axqua.launch import LOG
 from axqua.solvers.protocol import Outcome, RunFailedError, Sample, StaleRunError, Trial
@@ -25,9 +24,7 @@ KILLS_ALLOWED = 3
 FROM_OUTSIDE = {128 + number: number.name for number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)}
 CANNOT_START = (126, 127)  # a shell's codes for a program that is missing, or lacks a library or its interpreter
 # How mpirun and shells report such a signal, where a script around the solver hides its exit code.
-REPORTED_KILL = re.compile(
-    r"signal \d+ \((Killed|Terminated|Hangup)\)|^(?:.*: +\d+ )?(Killed|Terminated)\b(?: {2}|$)", re.M
-)
+REPORTED_KILL = re.compile(r"signal \d+ \((Killed|Terminated|Hangup)\)|^(?:.*: +\d+ )?(Killed)(?: {2}|$)", re.M)
 CLEARLY_TIGHTER = 0.7
 
 
@@ -52,7 +49,9 @@ class Run:
 class Ending:
     """How an attempt ended, beyond its exit code."""
 
-    watched: bool  # false if it ended while no worker was there
+    inherited: bool = False  # from a dead worker
+    watched: bool = True  # false if it ended while no worker was there
+    short_of_space: bool = False  # at some time while it ran
     lost: str = ""  # what is known of an attempt that is gone without an exit code
     limit: str = ""  # why we or the scheduler ended it
 
@@ -61,6 +60,7 @@ class Ledger:
     def __init__(self, study: Study, store: RunStore, fingerprint: str, say: Callable[[str], None]) -> None:
         self._case, self._solver, self._store = study.case, study.solver, store
         self._fingerprint, self._say = fingerprint, say
+        self._unreadable: set[str] = set()
         self.processors: int = getattr(getattr(study.case, study.case.solver, None), "n_processors", 1)
 
     def group(self, trial: Trial) -> str:
@@ -78,8 +78,14 @@ class Ledger:
             record = self._store.read(key := next(keys))
             if not record or record.state == "unfinished" or self._has_more_room(record):
                 return key, None
-            with suppress(StaleRunError, RunFailedError, FileNotFoundError):
+            try:
                 return key, self._as_run(key, trial, record)
+            except StaleRunError:
+                pass
+            except (RunFailedError, InputError, FileNotFoundError, ValueError) as error:
+                if key not in self._unreadable:
+                    self._unreadable.add(key)
+                    self._say(f"Warning: run {self._store.place(key, '').name} is passed over as damaged: {error}")
 
     def must_go_on(self, key: str, run: Run) -> bool:
         """Whether the run has not settled enough for a tolerance that is clearly tighter than its own."""
@@ -100,9 +106,9 @@ class Ledger:
             simulated = outcome.simulated_seconds
             if code is None:
                 raise RunFailedError("the solver's exit code is unknown")
-            sample = self._first_sample(trial, attempt)
+            sample = self._first_sample(trial, attempt, ending)
         except RunFailedError as failure:
-            _raise_unless_own_fault(attempt)
+            _raise_unless_own_fault(attempt, ending)
             record = _plus_simulated(record, failure.simulated_seconds or simulated)
             self._store.write(key, self._failed(record, attempt, ending, str(failure)))
             return None
@@ -125,12 +131,12 @@ class Ledger:
             attempt.withdraw()  # or the same error would be collected again once its cause is mended
             raise
 
-    def _first_sample(self, trial: Trial, attempt: Attempt) -> Sample | None:
+    def _first_sample(self, trial: Trial, attempt: Attempt, ending: Ending) -> Sample | None:
         try:
             return self._sample(attempt.folder, trial)
         except StaleRunError as error:
-            if attempt.ticket["question"] != question(trial):
-                return None  # a dead worker started it for other points
+            if ending.inherited:
+                return None  # it may have been started for other points
             raise RunFailedError(str(error) or "its results do not hold what was asked for") from None
 
     def _failed(self, record: Record, attempt: Attempt, ending: Ending, reason: str) -> Record:
@@ -195,12 +201,6 @@ class Ledger:
         return sample
 
 
-def question(trial: Trial) -> str:
-    """A digest of what is asked of a run."""
-    points = trial.points
-    return digest([trial.quantities, points.ids, points.x, points.y, points.z])
-
-
 def _boundary_values(trial: Trial) -> dict[str, Any]:
     """Only what is stated, so that a new field of `Situation` leaves the keys of stored runs as they are."""
     stated = {name: value for name, value in asdict(trial.situation).items() if value is not None and name != "name"}
@@ -234,13 +234,15 @@ def _killer(attempt: Attempt, ending: Ending) -> str:
     return FROM_OUTSIDE.get(code) or (f"its log says {reported[1] or reported[2]}" if reported else "")
 
 
-def _raise_unless_own_fault(attempt: Attempt) -> None:
+def _raise_unless_own_fault(attempt: Attempt, ending: Ending) -> None:
     """A full disk or a broken installation is no verdict on a run's parameters."""
     words = attempt.last_words()
-    if any(phrase in words for phrase in disk.FULL_IN_WORDS) or disk.is_full(attempt.folder.parent):
+    said = next((line for line in words.splitlines() if any(phrase in line for phrase in disk.FULL_IN_WORDS)), "")
+    if said or ending.short_of_space or disk.is_full(attempt.folder.parent):
         discard_attempt(attempt.folder)
-        said = next((line for line in words.splitlines() if any(phrase in line for phrase in disk.FULL_IN_WORDS)), "")
-        raise disk.full_error(attempt.folder.parent, f"the solver says: {said.strip()}" if said else "a run failed")
+        raise disk.full_error(
+            attempt.folder.parent, f"the solver says: {said.strip()[-300:]}" if said else "during a run"
+        )
     if attempt.exit_code() in CANNOT_START:
         attempt.withdraw()
         said = " ".join(words.splitlines()[-3:])

@@ -103,7 +103,7 @@ class Worker:
             try:
                 Backends().stop_leftovers(self._options.results(self._study.case) / RUNS)
             except AxquaError as further:
-                message += f" {further}"
+                message += "" if str(further) == message else f" {further}"
         self.job.free_reserve()
         state = CANCELLED if isinstance(error, CancelledError) else FAILED
         self.job.save(state=state, exit_code=error.exit_code, message=message, finished=time.time(), latest_end=None)

@@ -51,6 +51,7 @@ def test_exit_code_and_both_streams_are_kept(start):
 
 def test_arguments_folder_and_environment_arrive_untouched(start, monkeypatch):
     monkeypatch.setenv("OF_THE_JOB", "a, b")
+    monkeypatch.setenv("BASH_FUNC_module%%", "() {  true\n}")
     words = ["two words", "$HOME", "'\";", "*", "", "line\n#SBATCH --hold", "Wörth"]
     show = "import json, os, sys; print(json.dumps([sys.argv[1:], os.getcwd(), dict(os.environ), sys.stdin.read()]), file=open('seen', 'w'))"  # noqa: E501
     attempt = start(sys.executable, "-c", show, *words, environment={"OF_THE_LAUNCH": "secret-value"})
@@ -58,6 +59,7 @@ def test_arguments_folder_and_environment_arrive_untouched(start, monkeypatch):
     arguments, folder, environment, typed = json.loads((attempt.folder / "seen").read_text())
     assert (arguments, folder, typed) == (words, str(attempt.folder.resolve()), "")
     assert (environment["OF_THE_JOB"], environment["OF_THE_LAUNCH"]) == ("a, b", "secret-value")
+    assert "BASH_FUNC_module%%" in environment
     assert not [path for path in attempt.folder.parent.glob("*.*") if b"secret-value" in path.read_bytes()]
 
 
@@ -66,11 +68,13 @@ def test_a_signal_shows_in_the_exit_code(start, stage, name):
     stage.direct({"all": name})
     attempt = start()
     assert (ending(attempt), attempt.exit_code()) == ("ended", 128 + getattr(signal, name))
+    assert attempt.last_words() == ""
 
 
 def test_a_missing_program_gives_127(start):
     attempt = start("./no-such-solver")
     assert (ending(attempt), attempt.exit_code()) == ("ended", 127)
+    assert "no-such-solver" in attempt.last_words()
 
 
 def test_a_run_that_dies_with_its_wrapper_is_lost(start, stage):

@@ -187,4 +187,4 @@ def test_list_and_status_load_no_heavy_library(stage):
     for command in ("list", "status"):
         loaded = stage.axqua(command, PYTHONPROFILEIMPORTTIME="1")
         assert "axqua.jobs.queue" in loaded
-        assert not re.findall(r"\| +(numpy|pandas|pydantic)$", loaded, re.MULTILINE)
+        assert not re.findall(r"\| +(numpy|pandas|axqua\.case\.schema)$", loaded, re.MULTILINE)

@@ -1,9 +1,10 @@
 """The runner, with real subprocesses."""
 
 import json
-import shutil
+import os
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,9 +95,14 @@ def test_a_run_that_lacks_a_point_is_made_again_and_still_serves_its_own(stage):
     assert len(stage.calls()) == 2
 
 
-def test_a_run_whose_files_were_deleted_is_made_again(stage):
-    shutil.rmtree(Job(stage).run(0.25)[0].folder)
-    assert depth_at_origin(Job(stage).run(0.25)) == [1.25]
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: os.truncate(path, 9)])
+def test_a_run_whose_files_are_gone_or_cut_is_made_again(stage, spoil):
+    folder = Job(stage).run(0.25)[0].folder
+    for path in folder.iterdir():
+        spoil(path)
+    job = Job(stage)
+    assert depth_at_origin(job.run(0.25)) == [1.25]
+    assert len(stage.calls()) == 2
 
 
 @pytest.mark.parametrize("crash", ["exit 1", "SIGFPE", "SIGSEGV", "0 bytes", "half"])
@@ -151,13 +157,14 @@ def test_run_timeout_ends_a_run_which_is_tried_again_only_with_more_time(stage):
         assert Job(stage).run(0.25)[0].ok is ok
 
 
-@pytest.mark.parametrize("hung", ["1", "2"])
+@pytest.mark.parametrize("hung", ["1", "2", "12"])
 def test_a_hung_run_is_ended_without_a_set_limit_even_if_it_is_the_first(stage, monkeypatch, hung):
-    monkeypatch.setattr(hanging, "SHORTEST_LIMIT_SECONDS", 1.5)
-    stage.direct({hung: "hang"})
+    monkeypatch.setattr(hanging, "SHORTEST_LIMIT_SECONDS", 2)
+    monkeypatch.setattr(hanging, "IDLE_SHARE", 0.1)  # the system counts CPU time in steps of 10 ms
+    stage.direct(dict.fromkeys(hung, "hang"))
     runs = Job(stage).run(0.25, 0.5, 0.75)
-    assert [run.reason[:5] for run in runs] == ["hung:" if str(number) == hung else "" for number in (1, 2, 3)]
-    assert not is_alive(stage.call(int(hung))["pid"])
+    assert [run.reason[:5] for run in runs] == ["hung:" if str(number) in hung else "" for number in (1, 2, 3)]
+    assert not is_alive(stage.call(int(hung[0]))["pid"])
     assert len(stage.calls()) == 3
 
 
