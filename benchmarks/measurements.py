@@ -3,11 +3,13 @@
 python benchmarks/measurements.py [POINTS ...]      (default: 100000 1000000)
 """
 
+import io
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -49,12 +51,26 @@ def write_survey(path: Path, count: int) -> None:
 
         geopandas.GeoDataFrame(survey, geometry=geopandas.points_from_xy(survey.x, survey.y), crs=25832).to_file(path)
 
+    def workbook(path: Path) -> None:
+        """openpyxl would take minutes for the rows, so it only writes the header."""
+        survey[:0].to_excel(empty := io.BytesIO(), index=False)
+        cells = "".join(f'<c r="{letter}{{0}}"><v>{{{place}}}</v></c>' for place, letter in enumerate("ABCDEF", 1))
+        rows = (f'<row r="{{0}}">{cells}</row>'.format(*row) for row in survey.set_index(survey.index + 2).itertuples())
+        with (
+            zipfile.ZipFile(empty) as source,
+            zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
+        ):
+            for name in source.namelist():
+                xml = source.read(name).decode().replace("A1:F1", f"A1:F{count + 1}")
+                head, end, tail = xml.partition("</sheetData>")
+                book.writestr(name, head + "".join(rows if end else ()) + end + tail)
+
     writers: dict[str, Callable[[Path], None]] = {
         "survey.csv": lambda path: survey.to_csv(path, index=False),
         "german.csv": german,
         "verticals.csv": verticals,
         "survey.gpkg": layer,
-        "survey.xlsx": lambda path: survey.to_excel(path, index=False),
+        "survey.xlsx": workbook,
     }
     writers[path.name](path)
 

@@ -11,11 +11,17 @@ import numpy as np
 from axqua.measurements import fields
 from axqua.measurements.account import Account, ColumnUse
 from axqua.measurements.fields import KINDS, Meaning, folded
-from axqua.quantities import QUANTITIES
+from axqua.quantities import BED_CHANGE, DEPTH, LEVEL, SPEED, TKE
 from axqua.reading import units
 from axqua.reading.numbers import Numbers, read_numbers
 from axqua.reading.table import Column, Table, listed, quoted
 
+_SPREADS = (fields.stated_error, fields.standard_error, fields.sample_error, fields.fluctuation)
+# Fields that people give in the same unit, so that one without a unit cannot be taken for SI.
+_OF_ONE_UNIT = [
+    [*quantities, *(spread(name) for name in quantities for spread in _SPREADS)]
+    for quantities in ((DEPTH, fields.BELOW), (LEVEL,), (*fields.COMPONENTS, SPEED), (TKE,), (BED_CHANGE,))
+]
 _EXAMPLES = {units.SPEED: "m/s, cm/s or ft/s", units.ENERGY: "m2/s2 or cm2/s2", units.SHARE: "%"}
 
 
@@ -51,6 +57,14 @@ class Use:
     @cached_property
     def numbers(self) -> Numbers:
         return read_numbers(self.table, self.column, self.kind.dimension, self.factor, self.kind.high)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether every cell is empty or marked as missing."""
+        if self.meaning.field not in KINDS:
+            return not self.column.filled.any()
+        numbers = self.numbers
+        return not (self.column.unsaved or (~np.isnan(numbers.values) | numbers.unreadable | numbers.ambiguous).any())
 
 
 def choose_columns(
@@ -88,7 +102,7 @@ def record_columns(table: Table, chosen: Mapping[str, Use], account: Account) ->
 
 def _best(uses: list[Use], account: Account) -> Use | None:
     uses = [use for use in uses if not _is_something_else(use)]
-    uses = [use for use in uses if use.column.filled.any() or use.column.unsaved] or uses[:1]
+    uses = [use for use in uses if not use.is_empty] or uses[:1]
     uses = [use for use in uses if use.unit is not None] or uses
     if not uses:
         return None
@@ -122,7 +136,7 @@ def _is_something_else(use: Use) -> bool:
 
 def _check_unit(use: Use, chosen: Mapping[str, Use], account: Account) -> None:
     field, where = use.meaning.field, f"{use.table.name}, column {quoted(use.column.header)}"
-    if not use.column.filled.any():
+    if use.is_empty:
         return
     if use.unit is None and field in (fields.X, fields.Y):
         account.problems.append(f"{where}: a table needs the model's coordinates in m, not degrees. Project them.")
@@ -131,9 +145,9 @@ def _check_unit(use: Use, chosen: Mapping[str, Use], account: Account) -> None:
             f"{where}: {quoted(', '.join(use.meaning.units))} is not understood as the unit of {field}. "
             f"Write one unit in brackets, such as {_EXAMPLES.get(use.kind.dimension, 'm, cm, mm or ft')}."
         )
-    for quantity in QUANTITIES.keys() & chosen.keys():
-        is_its_error = field in (fields.stated_error(quantity), fields.standard_error(quantity))
-        if is_its_error and use.unit == "" and chosen[quantity].factor != 1:
+    elif not use.unit:
+        kin = next((family for family in _OF_ONE_UNIT if field in family), ())
+        if other := next((chosen[name] for name in kin if name in chosen and chosen[name].factor != 1), None):
             account.problems.append(
-                f"{where} has no unit, while its values are in {chosen[quantity].unit}. Add the unit in brackets."
+                f"{where} has no unit, while {quoted(other.column.header)} is in {other.unit}. Add one in brackets."
             )

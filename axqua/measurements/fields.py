@@ -56,16 +56,15 @@ class Kind:
     dimension: str = units.NONE
     low: float = -np.inf
     high: float = np.inf
-    high_without_unit: float = np.inf  # lower, since a number without a unit may be in cm/s
+    high_without_unit: float = np.inf  # lower, since a number without a unit may be in cm or cm/s
 
 
 _VELOCITY = Kind(units.SPEED, -40, 40, 10)
-_ALTITUDE = Kind(units.HEIGHT, -500, 9000)
 KINDS = {
     **dict.fromkeys((X, Y), Kind(units.LENGTH, -1e8, 1e8)),
     **dict.fromkeys((Z, BED), Kind(units.HEIGHT, -11000, 9000)),
-    LEVEL: _ALTITUDE,
-    **dict.fromkeys((DEPTH, BELOW), Kind(units.LENGTH, -250, 250)),
+    LEVEL: Kind(units.HEIGHT, -500, 9000),
+    **dict.fromkeys((DEPTH, BELOW), Kind(units.LENGTH, -250, 250, 30)),
     BED_CHANGE: Kind(units.LENGTH, -50, 50),
     **dict.fromkeys((SPEED, *COMPONENTS), _VELOCITY),
     TKE: Kind(units.ENERGY, -100, 100, 20),
@@ -81,12 +80,12 @@ _ALIASES = {
     LABEL: "label",
     STATION: "station",
     AXES: "axes",
-    X: "x easting east ostwert | e eastings rechtswert xcoord coordx xcoordinate pointx utmx xutm utme",
-    Y: "y northing north nordwert | n northings hochwert ycoord coordy ycoordinate pointy utmy yutm utmn",
+    X: "x easting east ostwert | e eastings eastingx rechtswert xcoord coordx xcoordinate pointx utmx xutm utme",
+    Y: "y northing north nordwert | n northings northingy hochwert ycoord coordy ycoordinate pointy utmy yutm utmn",
     Z: "z | elevation | alt | altitude | pointz",
     BED: "bottomelevation | bedelevation | bedlevel | bed | bottom",
     DEGREES: "lon long longitude lat latitude",
-    DEPTH: "h depth waterdepth finald totald totaldepth | depth1 tiefe1 tiefe wassertiefe flowdepth",
+    DEPTH: "h depth waterdepth finald totald totaldepth | depth1 tiefe1 tiefe wassertiefe flowdepth depthh waterdepthh",
     LEVEL: "waterlevel wse stage | level wsl wsp watersurfaceelevation watersurface wasserspiegel wasserstand",
     SPEED: "speed uh umag | velocity vel vmag velocitymagnitude flowvelocity geschwindigkeit fliessgeschwindigkeit",
     U: "u vx velx ux | velocityx | uaverage",

@@ -15,14 +15,16 @@ import pyarrow as pa
 
 from axqua.errors import InputError
 from axqua.measurements import fields
+from axqua.measurements.account import Account
 from axqua.measurements.columns import Use
 from axqua.measurements.fields import BELOW, ID, SHARE, STATION, values_of
+from axqua.quantities import DEPTH, U
 from axqua.reading.limits import require_file, require_unpacked_size
 from axqua.reading.table import Column, Table
 from axqua.reading.units import split_header
 
-# A summary has these 32 columns in every language. Those that are read, by their place:
-_SUMMARY_WIDTH = 32
+# A summary has the same columns in every language. It is known by their units, and read by their places.
+_SUMMARY_WIDTH, _SIGNAL_COLUMNS = 32, list(range(23, 29))
 _SUMMARY = {1: "St", 3: "%Dep", 4: "MeasD", 5: "Npts", 6: "Spike", 10: "Depth1", 12: "FinalD"}
 _SUMMARY |= dict(zip((16, 17, 18, 20, 21, 22), ("VelX", "VelY", "VelZ", "VxErr", "VyErr", "VzErr"), strict=True))
 
@@ -56,7 +58,8 @@ def in_english(table: Table) -> Table:
     names = [split_header(column.header)[0] for column in table.columns]
     if names[:1] == ["#"] and names[7:10] == ["VelX", "VelY", "VelZ"] and "AccX" in names:
         raise _other_export(table.name, "NAME.ft", _RAW_SAMPLES)
-    if names[:1] != ["#"] or len([name for name in names if name]) != _SUMMARY_WIDTH or not table.separator:
+    in_decibels = [place for place, column in enumerate(table.columns) if split_header(column.header)[1] == ["dB"]]
+    if in_decibels != _SIGNAL_COLUMNS or len([name for name in names if name]) != _SUMMARY_WIDTH:
         return table
     columns = list(table.columns)
     for place, name in _SUMMARY.items():
@@ -99,11 +102,21 @@ def _readings(document: Mapping[str, Any]) -> Iterator[list[float | None]]:
 
 def has_its_columns(chosen: Mapping[str, Use]) -> bool:
     """Whether a table or layer was made from the instrument's output, whatever the case file calls it."""
-    named = fields.U in chosen and re.match(r"(?i)velx|v ?\(x\)|u average", chosen[fields.U].column.header)
+    named = U in chosen and re.match(r"(?i)velx|v ?\(x\)|u average", chosen[U].column.header)
     return bool(named and chosen.keys() & {BELOW, SHARE, fields.SAMPLES})
 
 
-def continue_verticals(frame: pd.DataFrame) -> None:
+def complete(table: Table, frame: pd.DataFrame, chosen: Mapping[str, Use], account: Account) -> None:
+    """Allow for how the instrument and its users fill in a table."""
+    _continue_verticals(frame)
+    if DEPTH in frame and (unset := (frame[DEPTH] == 0) & ~np.isnan(values_of(frame, U))).any():
+        frame.loc[unset, [name for name in (DEPTH, SHARE, BELOW) if name in frame]] = np.nan
+        account.leave_out(frame[fields.ROW][unset].to_numpy(), "a depth of 0 under a velocity reading was not entered")
+    if U in chosen and "average" in chosen[U].column.header.lower() and not (frame[U] < 0).any():
+        account.warnings.append(f"{table.name}: `u average` may have lost its sign. Speed is not affected.")
+
+
+def _continue_verticals(frame: pd.DataFrame) -> None:
     """Give a vertical's later readings what stands in its first row only: ID, position and water depth."""
     if ID not in frame or not {BELOW, SHARE} & set(frame):
         return

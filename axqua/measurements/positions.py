@@ -28,7 +28,8 @@ class Positions:
 def read_positions(path: Path, layer: str | None, crs_epsg: int | None, join_key: str | None) -> Positions:
     """The points of a table or layer. With a `join_key`, each needs an ID of its own in that column."""
     tables = read_tables(path, recogniser(join_key or ID), layer=layer, crs_epsg=crs_epsg)
-    table = only(tables, "Keep the positions in a file of their own.")
+    with_x = [table for table in tables if any(fields.recognise(column.header) == X for column in table.columns)]
+    table = only(with_x or tables, "Keep the positions in a file of their own.")
     account = Account(table.name)
     chosen = choose_columns(table, account, {ID: join_key or ID}, among=(ID, fields.DEGREES, *fields.PLACE))
     require_coordinates(table, chosen, account)

@@ -11,14 +11,14 @@ from axqua.measurements.account import Account
 from axqua.measurements.columns import Use
 from axqua.measurements.fields import ABOVE, BELOW, ID, ROW, SHARE, X, Y, Z, values_of
 from axqua.measurements.identifiers import read_ids
-from axqua.quantities import DEPTH, QUANTITIES, SPEED, TKE
+from axqua.quantities import DEPTH, QUANTITIES, SPEED, TKE, U, V
 from axqua.reading import units
 from axqua.reading.numbers import unsaved_problem
 from axqua.reading.table import Table, quoted
 
 _SUMMARY = r"(?i)(totals?|sum|summe|gesamt|mean|average|avg|avrg|median|min|max|minimum|maximum|mittel(wert)?|stdev)\b"
 _SUMMARY_WITHIN = 30  # rows from the end
-_DERIVED = {SPEED: (fields.U, fields.V), TKE: tuple(map(fields.fluctuation, fields.COMPONENTS))}
+_DERIVED = {SPEED: (U, V), TKE: tuple(map(fields.fluctuation, fields.COMPONENTS))}
 
 
 def read_readings(table: Table, chosen: Mapping[str, Use], account: Account, joined: bool) -> pd.DataFrame:
@@ -35,6 +35,7 @@ def read_readings(table: Table, chosen: Mapping[str, Use], account: Account, joi
         account.problems += _unsaved(use, chosen, set(table.rows[~is_data]))
         if len(at := np.flatnonzero(_implausible(use, frame) & is_data)):
             account.problems.append(_implausible_problem(use, at))
+        account.problems += _in_another_unit(use, chosen)
         if field in QUANTITIES:
             _list_missing(use, frame, is_data, account)
     if ID in chosen:
@@ -111,6 +112,22 @@ def _is_recomputed(formula: str, field: str, inputs: set[str]) -> bool:
     return bool(re.fullmatch(rf'=?(IF\(.*,"",({core})\)|IF\(.*,({core}),""\)|{core})', text))
 
 
+def _in_another_unit(use: Use, chosen: Mapping[str, Use]) -> list[str]:
+    """A formula gives its result in the unit of its inputs, whatever its own header says."""
+    names = _DERIVED.get(use.meaning.field, ())
+    if not names or not set(names) <= chosen.keys():
+        return []
+    first, is_speed = chosen[names[0]], use.meaning.field == SPEED
+    factor = first.factor if is_speed else first.factor**2
+    if np.isclose(factor, use.factor):
+        return []
+    squares = sum(chosen[name].numbers.values ** 2 for name in names)
+    derived = np.sqrt(squares) if is_speed else squares / 2
+    at = np.flatnonzero((derived > 0) & np.isclose(use.numbers.values / use.factor, derived / factor, rtol=0.01))
+    remedy = f"which was computed from {quoted(first.column.header)}, in that unit. Correct the unit in its header."
+    return [f"{use.table.holds(use.column, at)}, {remedy}"] if len(at) else []
+
+
 def _implausible(use: Use, frame: pd.DataFrame) -> np.ndarray:
     kind, field, values = use.kind, use.meaning.field, use.numbers.values
     wrong = (values < kind.low) | (values > kind.high)
@@ -129,7 +146,7 @@ def _implausible_problem(use: Use, at: np.ndarray) -> str:
         remedy = "Check the value and the unit, and leave a missing value empty."
     else:
         example = {units.SPEED: "cm/s", units.ENERGY: "cm2/s2"}.get(use.kind.dimension, "cm")
-        remedy = f"If it is in another unit, say so in the header, as in `{use.column.header} [{example}]`."
+        remedy = f"State its unit in the header, as in `{use.column.header} [{example}]`."
     if field == DEPTH and value > 0:
         remedy += " A water level is headed `water_level`."
     amount = f"{value:g} {units.SI[use.kind.dimension]}".strip()

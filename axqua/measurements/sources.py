@@ -28,6 +28,7 @@ from axqua.measurements.readings import add_shares, read_readings
 from axqua.measurements.verticals import apply_profile, number_verticals
 from axqua.quantities import BED_CHANGE, DEPTH, QUANTITIES
 from axqua.reading.files import only, read_tables
+from axqua.reading.layers import is_layer
 from axqua.reading.raster import sample_raster
 from axqua.reading.spreadsheet import read_sheets
 from axqua.reading.table import Table, quoted
@@ -50,7 +51,7 @@ class Measured:
 
     account: Account
     points: pd.DataFrame | None = None
-    is_layer: bool = False  # of the file that gave the positions
+    from_layer: bool = False  # the positions
     crs: str | None = None
 
 
@@ -58,12 +59,15 @@ def read_source(source: Source, setting: Setting, every_sheet: bool = False) -> 
     path = source.values or source.positions
     assert path
     account, tables, positions = Account(str(path)), [], None
+    joined = source.positions != path and source.positions
+    # Where both files are layers, `layer` is that of the positions.
+    of_values = source.model_copy(update={"layer": None}) if joined and is_layer(joined) else source
     with _noting(account):
-        tables = source_tables(path, source, setting)
+        tables = source_tables(path, of_values, setting)
         tables = tables if every_sheet else [only(tables)]
-    if source.positions and source.positions != path:
+    if joined:
         with _noting(account):
-            positions = read_positions(source.positions, source.layer, setting.crs_epsg, source.join_key)
+            positions = read_positions(joined, source.layer, setting.crs_epsg, source.join_key)
     if account.problems:
         return [Measured(account)]
     return [_measured(table, positions, source, setting) for table in tables]
@@ -112,7 +116,7 @@ def read_values(
     from_probe = source.kind == "flowtracker" or flowtracker.has_its_columns(chosen)
     frame = read_readings(table, chosen, account, joined or from_probe or bool(sheet))
     if from_probe:
-        flowtracker.continue_verticals(frame)
+        flowtracker.complete(table, frame, chosen, account)
     frame[PROBE] = from_probe or (
         frame[fields.AXES].astype(str).str.lower() == "probe" if fields.AXES in frame else False
     )

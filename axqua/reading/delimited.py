@@ -15,6 +15,7 @@ from axqua.reading.table import (
     Column,
     Recognise,
     Table,
+    count_numbers,
     read_header,
     table_start,
     trimmed,
@@ -22,7 +23,8 @@ from axqua.reading.table import (
 from axqua.reading.text import decoded
 
 _SEPARATORS = "\t;|, "  # in this order, since a name may hold a comma or a blank
-_BLANKS = re.compile(r"(?<=\S) +(?![\[( ])")  # between columns, but not before a unit in brackets
+_BLANKS = re.compile(r"(?<=\S) +(?![\[( \n]|$)")  # between columns, but not before a unit in brackets
+_GAP = "\x1f"  # stands for the blanks between two columns
 _MAX_COLUMNS = 16_384
 
 
@@ -32,7 +34,8 @@ def read_delimited(path: Path, recognise: Recognise) -> Table:
     start, has_header = table_start([_words(line) for line in top], recognise)
     separator = _separator(path, top[start])
     if separator == " ":
-        text, top, separator = _BLANKS.sub("\t", text), [_BLANKS.sub("\t", line) for line in top], "\t"
+        text, top = _BLANKS.sub(_GAP, text), [_BLANKS.sub(_GAP, line) for line in top]
+        separator = _GAP
     headers, taken = _headers(path, top[start:], separator, has_header)
     skipped = start + taken
     body = text[sum(len(line) + 1 for line in text[:2_000_000].split("\n", skipped)[:skipped]) :].encode()
@@ -118,9 +121,11 @@ def _fitted(path: Path, row: int, line: str, separator: str, width: int) -> list
     if line.lstrip().startswith(("# ", "```")):
         return [""] * width
     cells = next(csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True), [])
-    if any(cell.strip() for cell in cells[width:]):
-        hint = " With decimal commas, separate the columns by semicolons; put text with a comma in quotes."
-        raise InputError(
-            f"{path}, row {row} has {len(cells)} cells, and the header has {width}.{hint if separator == ',' else ''}"
-        )
+    # Blanks do not show which cell of a short row is the missing one.
+    if any(cell.strip() for cell in cells[width:]) or (separator == _GAP and count_numbers(cells)):
+        hint = {
+            ",": " With decimal commas, separate the columns by semicolons; put text with a comma in quotes.",
+            _GAP: " Where blanks separate the columns, no cell may be empty or hold a blank.",
+        }.get(separator, "")
+        raise InputError(f"{path}, row {row} has {len(cells)} cells, and the header has {width}.{hint}")
     return (cells + [""] * width)[:width]

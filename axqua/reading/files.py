@@ -18,7 +18,7 @@ def read_tables(
     """One table, or one for each sheet that holds data under known headers."""
     file, _ = layers.split_layer(path)
     require_file(file)
-    if file.suffix.lower() in layers.SUFFIXES:
+    if layers.is_layer(file):
         return [layers.read_point_layer(path, layer, crs_epsg)]
     if file.suffix.lower() not in WORKBOOKS:
         return [read_delimited(file, recognise)]

@@ -16,13 +16,17 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
     from pyproj import CRS
 
-SUFFIXES = {".gpkg", ".shp", ".geojson", ".json", ".fgb"}
+_SUFFIXES = {".gpkg", ".shp", ".geojson", ".json", ".fgb"}
 
 
 def split_layer(path: Path) -> tuple[Path, str | None]:
     """The file and the layer in `survey.gpkg|layername=corrected`, as QGIS writes it."""
     file, _, layer = str(path).partition("|layername=")
     return Path(file), layer or None
+
+
+def is_layer(path: Path) -> bool:
+    return split_layer(path)[0].suffix.lower() in _SUFFIXES
 
 
 def case_crs(epsg: int) -> "CRS":

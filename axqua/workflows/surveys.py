@@ -149,7 +149,7 @@ def _account_for_outside(
     if solver.model.outline and not outside.any():
         return
     points = as_points(frame, solver.model.three_dimensional)
-    cause = miss(case, solver, points, reasons, source.is_layer and not source.crs)
+    cause = miss(case, solver, points, reasons, source.from_layer and not source.crs)
     if cause or (outside.all() and not others_inside):
         account.problems.append(miss_message(account.name, solver, points, reasons, cause))
     elif outside.all():

@@ -62,4 +62,6 @@ def extract_flowtracker(
     if entered.kept:
         lines.append(f"Already in the sheet, and kept: {listed(entered.kept, 20)}")
     lines.append(f"Entered {len(entered.added)} stations into {workbook}: {listed(entered.added, 20) or 'none'}")
+    if entered.added:
+        lines.append("The workbook as it was before is kept beside it, as a .backup-N.xlsx file.")
     return Result({"added": entered.added, "kept": entered.kept, "warnings": entered.warnings}, lines)

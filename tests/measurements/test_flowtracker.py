@@ -15,6 +15,7 @@ def summary(header=SUMMARY, length="m"):
     units = ["()"] * 32
     units[4] = units[10] = units[12] = f"({length})"
     units[16:19] = units[20:23] = [f"({length}/s)"] * 3
+    units[23:29] = ["(dB)"] * 6
     rows = [
         f"00{number},00{station},0.2/0.8,{share},{share / 2},66,2,1,0,NaN,0.5,NaN,0.5,NaN,NaN,NaN,{x},{y},0,0,"
         "0.02,0.01,0.005,30,30,30,1,1,1,10,11,1"
@@ -102,6 +103,11 @@ def test_each_spreadsheet_layout_gives_the_same_targets(site, layout):
 def test_a_reading_without_an_id_does_not_join_the_vertical_above_at_the_same_height(site):
     name = site.sheets(data=[["ID", "% Depth", "VelX", "VelY"], [1, 0.6, 1, 0], [None, 0.6, 0.5, 0]])
     assert "row 3: no ID" in site.refusal(_source(site, name), [SPEED])
+
+
+def test_a_depth_that_was_not_entered_is_no_target(site):
+    name = site.text("St,FinalD,Depth1,%Dep,VelX,VelY\n1,NaN,0,0,0.3,0.4\n2,NaN,0.5,0.6,1,0\n")
+    assert site.values(_source(site, name), (SPEED, DEPTH)) == [0.5, 1, 0.5]
 
 
 def test_an_instrument_file_needs_positions(site):

@@ -26,7 +26,7 @@ def _with(profile):
     ],
 )
 def test_readings_at_two_and_eight_tenths_give_their_mean(site, column, upper, lower):
-    site.text(f"x,y,h,{column},u,v\n1,2,0.5,{upper},1.0,0\n1,2,0.5,{lower},0.5,0\n")
+    site.text(f"x,y,h [m],{column},u,v\n1,2,0.5,{upper},1.0,0\n1,2,0.5,{lower},0.5,0\n")
     assert site.values(quantities=(SPEED, DEPTH)) == approx([0.75, 0.5])
 
 

@@ -90,6 +90,13 @@ def test_the_existing_layout_is_read_with_its_layer(site, formulas):
     assert targets.loc[:1, ["id", "x", "z"]].to_numpy().tolist() == [["1", 1, 50], ["2", 7, 99]]
 
 
+def test_a_computed_column_must_follow_its_inputs_into_another_unit(site, book):
+    _fill(book, **ROW | {"D1": "u_x [cm/s]", "E1": "u_y [cm/s]", "D2": 3, "E2": 4})
+    assert site.values(BOOK, [SPEED]) == approx([0.05])
+    _fill(book, G2=5)
+    assert "column 'U_h [m/s]' holds '5', which was computed from 'u_x [cm/s]'" in site.refusal(BOOK, [SPEED])
+
+
 def test_an_id_may_stand_only_once_in_a_sheet(site, book):
     _fill(book, **ROW, P2=0.2, A5="01", B5=5, C5=0, M5=0.3, P5=0.8)
     assert "sheet hydraulics, rows 2 and 5: the ID '1' stands more than once" in site.refusal(BOOK)
