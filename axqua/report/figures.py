@@ -111,7 +111,7 @@ def map_axes(
         axes.fill(*max(outline, key=lambda line: np.ptp(line, axis=0).sum()).T, color=PALE, alpha=0.4, linewidth=0)
         axes.plot(*lines.T, color=GREY, linewidth=0.7)
         whole = np.vstack([shown, *outline])
-        if len(shown) == 1 or (np.ptp(whole, axis=0) / inches).max() < 2.5 * (np.ptp(shown, axis=0) / inches).max():
+        if len(shown) == 1 or (np.ptp(whole, axis=0) / inches).max() < 4 * (np.ptp(shown, axis=0) / inches).max():
             shown = whole
     centre = (shown.min(axis=0) + shown.max(axis=0)) / 2
     per_inch = np.ptp(shown, axis=0) / inches

@@ -17,7 +17,9 @@ from axqua.report.figures import (
     COLOURS,
     GREY,
     INK,
+    LEFT,
     LEGEND,
+    RIGHT,
     SIGMA_CLASSES,
     SIGMA_EDGES,
     add_axes,
@@ -37,7 +39,8 @@ _MARKERS = "os^Dv"
 def draw_fit(path: Path, table: pd.DataFrame) -> None:
     """A panel for each quantity, with a colour for each situation."""
     quantities, situations = table.groupby("quantity", sort=False), list(table["situation"].unique())
-    with panels(path, len(quantities), 2 if len(quantities) in (2, 4) else 3, 3.0) as all_axes:
+    left, right = (2.4, 2.0) if len(quantities) == 1 else (LEFT, RIGHT)
+    with panels(path, len(quantities), 2 if len(quantities) in (2, 4) else 3, 3.0, left=left, right=right) as all_axes:
         for axes, (_, rows) in zip(all_axes, quantities, strict=True):
             _frame_scatter(axes, rows)
             for name, part in rows.groupby("situation", sort=False):
@@ -60,7 +63,7 @@ def draw_residuals(path: Path, table: pd.DataFrame, outline: Sequence[np.ndarray
     with drawing(path, len(quantities) * _ROW + LEGEND) as figure:
         for number, (quantity, rows) in enumerate(quantities):
             bottom = (len(quantities) - 1 - number) * _ROW + BELOW
-            plan = _map(figure, (0.9, bottom, 3.75, _PLOT), rows, outline)
+            plan = _map(figure, (0.9, bottom, 3.65, _PLOT), rows, outline)
             plan.set_title(QUANTITIES[quantity].label.capitalize())
             start = table.loc[distance.idxmin()]
             plan.plot(start["x"], start["y"], "+", color=INK, markersize=11, label="distance 0")
@@ -116,7 +119,10 @@ def _map(
     figure: Figure, place: tuple[float, float, float, float], rows: pd.DataFrame, outline: Sequence[np.ndarray]
 ) -> Axes:
     axes = map_axes(figure, place, rows[["x", "y"]].to_numpy(), outline)
-    _dots(axes, rows["x"], rows["y"], rows)
+    # Of the readings of one vertical only one can be seen, so it is the worst.
+    size = rows["difference_in_sigmas"].abs()
+    worst = rows[size == size.groupby([rows["x"], rows["y"]]).transform("max")]
+    _dots(axes, worst["x"], worst["y"], worst)
     return axes
 
 

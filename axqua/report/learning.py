@@ -15,9 +15,9 @@ def draw_learning(path: Path, calibration: Calibration, objectives: np.ndarray) 
     steps, count = calibration.history, len(objectives)
     runs, size = [step.runs for step in steps], marker_size(2 * count)
     with panels(path, 4, 2, 2.1, left=0.85) as (evidence, entropy, objective, unseen):
-        evidence.plot(runs, [step.log_evidence for step in steps], "o-", color=BLUE, markersize=size)
+        _nats(evidence, runs, [step.log_evidence for step in steps], size)
         evidence.set(title="Bayesian model evidence", ylabel="natural logarithm")
-        entropy.plot(runs, [step.relative_entropy for step in steps], "o-", color=BLUE, markersize=size)
+        _nats(entropy, runs, [step.relative_entropy for step in steps], size)
         entropy.set(title="Relative entropy of the posterior", ylabel="nats")
         _positive(objective, np.arange(1, count + 1), objectives, size)
         objective.set(title="Misfit of each run", ylabel="sum of squares, in σ²")
@@ -29,6 +29,11 @@ def draw_learning(path: Path, calibration: Calibration, objectives: np.ndarray) 
         for axes in (evidence, entropy, objective, unseen):
             axes.set(xlabel="run", xlim=(0.5, count + 0.5))
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+
+
+def _nats(axes: Axes, runs: list[int], values: list[float], size: float) -> None:
+    axes.plot(runs, values, "o-", color=BLUE, markersize=size)
+    axes.update_datalim([(runs[-1], values[-1] + margin) for margin in (-1, 1)])  # so that sampling noise looks flat
 
 
 def _positive(axes: Axes, runs: np.ndarray, values: np.ndarray, size: float) -> None:

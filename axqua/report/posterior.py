@@ -51,6 +51,11 @@ class Dimension:
             axis.axes.set(**{f"{axis.axis_name}lim": (low, high)})  # type: ignore[attr-defined]
 
 
+def _bulk(draws: np.ndarray) -> np.ndarray:
+    """The range of the draws without their few farthest, which would leave most of a panel empty."""
+    return np.quantile(draws, [0.002, 0.998])
+
+
 def draw_posterior(path: Path, dimensions: Sequence[Dimension], calibration: Calibration) -> None:
     count = len(dimensions)
     columns, height = (2, 2.3) if count in (1, 2, 4) else (3, 2.0) if count <= 9 else (4, 1.6)
@@ -62,11 +67,11 @@ def draw_posterior(path: Path, dimensions: Sequence[Dimension], calibration: Cal
 
 
 def _marginal(axes: Axes, dimension: Dimension, draws: np.ndarray, best: float, length: int) -> None:
-    prior, reached = dimension.prior, dimension.around(draws, 0.02)
+    prior, reached = dimension.prior, dimension.around(_bulk(draws), 0.1)
     interval = np.quantile(draws, [0.025, 0.975])
     zoomed = np.ptp(dimension.scaled(interval)) < _ZOOM_BELOW * np.ptp(dimension.scaled([prior.lower, prior.upper]))
-    low, high = dimension.around(draws, 0.25) if zoomed else (prior.lower, prior.upper)
-    edges, line = dimension.spaced(*reached, 31), dimension.spaced(low, high, 80)
+    low, high = dimension.around(_bulk(draws), 0.3) if zoomed else (prior.lower, prior.upper)
+    edges, line = dimension.spaced(*reached, 41), dimension.spaced(low, high, 80)
     density = np.histogram(dimension.scaled(draws), dimension.scaled(edges), density=True)[0]
     prior_density = np.exp(prior.log_density(line.clip(prior.lower, prior.upper)))
     prior_density *= line if dimension.is_logarithmic else 1
@@ -122,4 +127,4 @@ def frame_pair(
 
 
 def window(dimensions: Sequence[Dimension], calibration: Calibration, index: int, margin: float) -> tuple[float, float]:
-    return dimensions[index].around(np.append(calibration.draws[:, index], calibration.best[index]), margin)
+    return dimensions[index].around(np.append(_bulk(calibration.draws[:, index]), calibration.best[index]), margin)

@@ -29,7 +29,7 @@ from axqua.report.figures import (
 )
 from axqua.report.posterior import Dimension, frame_pair, window
 
-_GRID = 31
+_GRID = 17
 _MARGIN = 0.5  # of the posterior's range; further out the emulator has seen few runs
 # By how much the objective exceeds its lowest value.
 _RISES = {2: "#2171b5", 6: "#6baed6", 20: "#9ecae1", 100: "#d3e4f3", 1000: "#f0f6fc"}
@@ -81,13 +81,19 @@ def draw_surfaces(
             _profile(all_axes[0], dimensions[0], calibration, objective)
             return
         for axes, pair in zip(all_axes, pairs, strict=True):
-            x, y = (dimensions[i].spaced(*window(dimensions, calibration, i, _MARGIN), _GRID) for i in pair)
+            x, y = (_grid(dimensions, calibration, index) for index in pair)
             values = surface(objective, calibration.best, pair, x, y)
             rise = values - min(values.min(), objective(calibration.best[None])[0])
             axes.contourf(x, y, rise, levels=[-1, *_RISES], colors=list(_RISES.values()))
             frame_pair(axes, dimensions, calibration, pair, _MARGIN)
         for level, colour in _RISES.items():
             axes.plot([], [], "s", color=colour, markersize=8, label=f"+{level}")
+
+
+def _grid(dimensions: Sequence[Dimension], calibration: Calibration, index: int) -> np.ndarray:
+    """Even over the window, and denser where the posterior is, so that a narrow valley is not missed."""
+    even = dimensions[index].spaced(*window(dimensions, calibration, index, _MARGIN), _GRID)
+    return np.union1d(even, np.quantile(calibration.draws[:, index], np.linspace(0.01, 0.99, _GRID)))
 
 
 def _profile(axes: Axes, dimension: Dimension, calibration: Calibration, objective: Objective) -> None:

@@ -32,7 +32,7 @@ def number(value: float | None, resolution: float | None = None, digits: int = 3
 
 
 def percent(share: float | None) -> str:
-    return _UNKNOWN if share is None else f"{100 * share:.0f} %" if abs(share) >= 0.095 else f"{100 * share:.1f} %"
+    return _UNKNOWN if share is None else f"{100 * share:.0f} %" if abs(share) >= 0.095 else f"{100 * share:z.1f} %"
 
 
 def counted(count: int, noun: str) -> str:
@@ -45,7 +45,7 @@ def column(quantity: str, part: str) -> str:
 
 
 def comparison(check: Document) -> str:
-    return f"{number(check['value'], digits=2)} ({check['bound']} {check['threshold']:.3g})"
+    return f"{number(check['value'])} ({check['bound']} {check['threshold']:.3g})"
 
 
 def headline(summary: Document) -> str:
@@ -54,7 +54,9 @@ def headline(summary: Document) -> str:
         runs += f", of which {summary['failed_runs']} failed"
     if summary["stopped"] == "converged":
         return f"The calibration converged after {runs}."
-    return f"The calibration stopped at max_runs, after {runs}."
+    settled = any(check["name"] == "convergence" and check["verdict"] == "pass" for check in summary["checks"])
+    ending = "More runs would hardly change the posterior." if settled else "It had not converged."
+    return f"The calibration stopped at max_runs, after {runs}. {ending}"
 
 
 def parameter_table(summary: Document) -> list[list[str]]:
@@ -63,7 +65,10 @@ def parameter_table(summary: Document) -> list[list[str]]:
     for name, p in summary["parameters"].items():
         best, low, high = (number(p[key], p["high95"] - p["low95"]) for key in ("best", "low95", "high95"))
         verdict = p["verdict"] + (" (only in combination)" if name in combined else "")
-        rows.append([name, best, p["unit"] or "", f"{low} to {high}", f"{p['min']:g} to {p['max']:g}", verdict])
+        modes = summary["modes"]
+        if max(mode["low95"][name] for mode in modes) > min(mode["high95"][name] for mode in modes):
+            verdict += " (separate modes)"
+        rows.append([name, best, p["unit"] or "", f"{low} to {high}", f"{p['min']:.9g} to {p['max']:.9g}", verdict])
     return rows
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from axqua.case.schema import Parameter
 from axqua.inference.analysis.combinations import KEPT, Combination, combinations
 from axqua.inference.analysis.modes import separate_modes
-from axqua.inference.analysis.verdicts import PILED, WIDE, Marginal, marginal
+from axqua.inference.analysis.verdicts import PILED, WIDE, Marginal, marginal, pressed
 from axqua.inference.calibration import Calibration
 from axqua.report.wording import listed, percent
 from axqua.solvers.protocol import Model
@@ -58,13 +58,16 @@ def posterior_findings(study: Study, calibration: Calibration, effects: np.ndarr
     """`effects` is the change of each output in sigmas per prior standard deviation of each parameter."""
     names, draws = [parameter.name for parameter in study.parameters], calibration.draws
     combined, modes = combinations(effects), separate_modes(draws)
+    observations = calibration.observations
+    residuals = (calibration.predict(calibration.best[None])[0] - observations.value) / observations.sigma()
     parameters, checks = {}, []
     for index, parameter in enumerate(study.parameters):
-        found = marginal(draws[:, index], calibration.priors[index])
+        prior, best = calibration.priors[index], calibration.best[index]
+        found = pressed(marginal(draws[:, index], prior), prior, best, effects[:, index], residuals)
         stated = parameter.model_dump(include={"unit", "comment", "min", "max", "prior", "mean", "sd"})
         stated["prior_mean"], stated["prior_sd"] = stated.pop("mean"), stated.pop("sd")
         stated["law"] = zone.law if (zone := study.solver.model.zones.get(parameter.name)) else None
-        parameters[parameter.name] = {"best": calibration.best[index], **asdict(found), **stated}
+        parameters[parameter.name] = {"best": best, **asdict(found), **stated}
         partners = [names[i] for c in combined if index in c.members for i in c.members if i != index]
         checks.append(_parameter_check(parameter, found, study.solver.model, partners, len(modes)))
     checks += [_combination_check(combination, names) for combination in combined]
@@ -98,7 +101,7 @@ def _parameter_check(parameter: Parameter, found: Marginal, model: Model, partne
             else f"raise `max` above {parameter.max:g}"
         )
         advice = (
-            f"The posterior piles up at the limit: {move} if that is physically plausible (the finished runs "
+            f"The measurements press it against its limit: {move} if that is physically plausible (the finished runs "
             "are reused), and otherwise look for the fault in the model that this parameter makes up for."
         )
         if partners:

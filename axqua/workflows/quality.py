@@ -20,6 +20,7 @@ SMOKE_NOTE = "This is a smoke test: a few short runs that try the chain. Its val
 
 _CHANCE = 2.6  # standard deviations that chance exceeds once in a hundred times
 _PATTERN_POINTS = 8  # fewer show no pattern
+_PATTERN_SIZE = 0.05  # sigmas; a smaller one is of no consequence
 
 
 def sampled(survey: Survey, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +67,7 @@ def target_checks(table: pd.DataFrame, correlated: bool) -> list[Check]:
         subject = [QUANTITIES[quantity].label, situation if several else "", "" if fitted else "not fitted"]
         checker = Checker("targets", ", ".join(filter(None, subject)))
         checks += [_size(checker, rows), _bias(checker, rows, QUANTITIES[quantity].unit)]
-        if len(rows) >= _PATTERN_POINTS:
+        if len(rows) >= _PATTERN_POINTS and rows["difference_in_sigmas"].std() > _PATTERN_SIZE:
             checks.append(_pattern(checker, rows, correlated or not fitted))
         checks.append(_outliers(checker, rows))
     return checks
@@ -104,7 +105,7 @@ def _pattern(checker: Checker, rows: pd.DataFrame, allowed_for: bool) -> Check:
     advice = "Neighbouring residuals are alike, " + (
         "so look on the map of residuals for a missing roughness zone or a fault in the bed."
         if allowed_for
-        else "so the intervals are too narrow: use `error_model: correlated`."
+        else "so the intervals may be too narrow: use `error_model: correlated`."
     )
     # Most points are their neighbour's neighbour, so n points give about n / 1.6 independent pairs.
     threshold = round(min(0.9, max(0.3, 2.3 * math.sqrt(1.6 / len(rows)))), 2)

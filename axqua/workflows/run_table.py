@@ -59,10 +59,10 @@ def notes(runs: Runs, best_run: int | None) -> list[str]:
     numbers: defaultdict[str, list[int]] = defaultdict(list)
     for number, run in _numbered(runs):
         for note in run.outcome.notes if run.ok and run.outcome else ():
-            numbers[note if len(runs[0]) == 1 else f"{note} (situation {run.trial.situation.name})"].append(number)
+            numbers[f": {note}" if len(runs[0]) == 1 else f" in {run.trial.situation.name}: {note}"].append(number)
     of_best = [note for note in numbers if best_run is not None and best_run + 1 in numbers[note]]
     others = sorted((note for note in numbers if note not in of_best), key=lambda note: -len(numbers[note]))
-    lines = [f"{_runs(numbers[note], len(runs))}: {note}" for note in of_best + others[:_OTHER_NOTES]]
+    lines = [f"{_runs(numbers[note], len(runs))}{note}" for note in of_best + others[:_OTHER_NOTES]]
     if rest := sorted({number for note in others[_OTHER_NOTES:] for number in numbers[note]}):
         lines.append(f"{_runs(rest, len(runs))}: there are more notes in the records under `runs/`.")
     return lines

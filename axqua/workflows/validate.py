@@ -71,6 +71,8 @@ def _write(
     table = quality.residual_table(survey.targets, modelled, dry_in_model=dry)
     inside = _inside(survey, run.sample)
     points = _point_table(survey, run.sample, inside)
+    if study.solver.model.three_dimensional:
+        points["z"] = survey.points.z
     document = _document(study, calibrated, survey, run, table, inside)
     if options.smoke:
         document["notes"].insert(0, quality.SMOKE_NOTE)
@@ -131,6 +133,7 @@ def _document(
     notes += [quality.dry_note(dry)] if dry else []
     notes += [_balance_note(study, survey, outcome)]
     details = dict.fromkeys(_RUN_KEYS) | {"flowrate": discharge(study, survey.situation)} | dict(outcome.details)
+    details |= {key: run.folder / str(details[key]) for key in ("cas", "results") if details[key]}
     return {
         "name": name,
         "model": study.solver.model.label,

@@ -8,6 +8,7 @@ from html import escape
 import pytest
 
 from axqua.report.page import write_page
+from axqua.report.verification import LID, VOF
 from axqua.store.files import read_json, write_json
 from benchmarks.linear_river import finished
 
@@ -70,6 +71,16 @@ def test_a_prediction_for_other_values_is_named_but_not_shown(case, tmp_path):
     page = write_page(results).read_text(encoding="utf-8")
     assert re.findall(r"Note of (\w+)", page) == ["now"]
     assert "made for an earlier calibration: flood other, flood then." in page
+
+
+@pytest.mark.parametrize("differing", [0, 13])
+def test_a_verification_that_disagrees_is_among_the_next_steps(case, tmp_path, differing):
+    results = shutil.copytree(case.folder.parent, tmp_path / "results")
+    best = {name: entry["best"] for name, entry in read_json(case.folder / "summary.json")["parameters"].items()}
+    found = {"n": 36, "n_differing": differing, "rms_difference": 0.02, LID: {"rmse": 0.01}, VOF: {"rmse": 0.03}}
+    document = {"name": "vof", "notes": [], "parameters": best, "summary": {"VELOCITY U": found}}
+    write_json(results / "verification/verification.json", document)
+    assert ("see Verification below" in write_page(results).read_text(encoding="utf-8")) == bool(differing)
 
 
 def test_there_is_no_page_without_a_calibration(tmp_path):

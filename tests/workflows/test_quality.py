@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from axqua.inference.problem import Prior
 from axqua.solvers.protocol import Model
 from axqua.workflows.findings import posterior_findings
 from axqua.workflows.quality import fit_statistics, residual_table, target_checks, validation_checks
@@ -58,6 +59,16 @@ def test_an_unconstrained_roughness_in_three_dimensions_needs_readings_nearer_th
     found = posterior_findings(case.study, replace(case.calibration, draws=prior), np.zeros((20, 2)))
     assert [entry["verdict"] for entry in found.entries["parameters"].values()] == ["unconstrained"] * 2
     assert ["nearer the bed" in check.advice for check in found.checks[:2]] == [three_dimensional, False]
+
+
+@pytest.mark.parametrize(
+    ("best", "acts", "verdict"), [(0.3, 1, "at_upper_limit"), (0.3, 0.01, "unconstrained"), (0.2, 1, "unconstrained")]
+)
+def test_a_flat_posterior_is_at_the_limit_that_the_measurements_press_it_against(tmp_path, best, acts, verdict):
+    case, draws = finished(tmp_path, 1, 10), np.random.default_rng(0).uniform(0.1, 0.3, (4000, 1))
+    calibration = replace(case.calibration, priors=(Prior(0.1, 0.3),), draws=draws, best=np.array([best]))
+    found = posterior_findings(case.study, calibration, acts * case.matrix)  # the truth is near 0.5
+    assert found.entries["parameters"]["zone1"]["verdict"] == verdict
 
 
 def test_separate_modes_are_reported_with_their_weights(tmp_path):

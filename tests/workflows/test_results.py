@@ -150,6 +150,7 @@ def test_an_unfinished_calibration_says_what_it_lacks(tmp_path):
     assert (result.data["stopped"], result.data["fit_from"]) == ("max_runs", "emulator")
     assert "Raise `max_runs` above 10" in warned["convergence"]["advice"]
     assert warned["near_failures"]["value"] == 0.4
+    assert "stopped at max_runs, after 10 runs, of which 1 failed. It had not converged." in text
     assert "come from the emulator" in text
     assert "Runs 3 and 4: It had not settled." in text
     assert result.data["fit"]["WATER DEPTH"]["n"] == 10

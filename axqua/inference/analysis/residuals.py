@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-_FALSE_ALARM = 0.05  # the chance of naming any outlier among Gaussian residuals, however many they are
+_FALSE_ALARM = 0.01  # the chance of naming any outlier among Gaussian residuals, however many they are
 _MAD_TO_SD = 1.4826
 
 
@@ -76,6 +76,6 @@ def outliers(in_sigmas: np.ndarray) -> np.ndarray:
     """
     distance = np.abs(in_sigmas - np.median(in_sigmas))
     spread = max(1.0, _MAD_TO_SD * float(np.median(distance)))
-    limit = max(3.0, NormalDist().inv_cdf(1 - _FALSE_ALARM / (2 * len(in_sigmas))))
+    limit = NormalDist().inv_cdf(1 - _FALSE_ALARM / (2 * len(in_sigmas)))
     found = np.flatnonzero((distance > limit * spread) & (np.abs(in_sigmas) > limit))
     return found[np.argsort(-distance[found], kind="stable")]

@@ -1,6 +1,6 @@
 """What the posterior says about each parameter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ Verdict = Literal["identified", "unconstrained", "at_lower_limit", "at_upper_lim
 WIDE = 0.8  # a posterior with this share of the prior's width is unconstrained
 PILED = 0.75  # it piles up at a limit where it has this share of its peak density,
 _LEAN = 0.045  # and its outer tenth lies within this outer share of the prior
+_PULLED = 4.0  # standard errors
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,20 @@ def marginal(draws: np.ndarray, prior: Prior) -> Marginal:
     if piled.any():
         verdict = "at_upper_limit" if np.argmax(at_limits * piled) else "at_lower_limit"
     return Marginal(median, low95, high95, width_ratio, float(at_limits.max()), verdict)
+
+
+def pressed(found: Marginal, prior: Prior, best: float, effect: np.ndarray, residuals: np.ndarray) -> Marginal:
+    """`found`, but at a limit if the posterior peaks there and the measurements clearly pull further.
+
+    With the truth far beyond a limit, the model's own error takes up the misfit, and the posterior stays too flat
+    to show it. `effect` is the change of the outputs per prior standard deviation, in sigmas like the `residuals`.
+    """
+    strength = float(np.linalg.norm(effect))
+    pull = -float(effect @ residuals) / strength if strength > 1 else 0.0
+    low, high = prior.quantile([0.002, 0.998])
+    if found.density_at_limit >= PILED and abs(pull) > _PULLED and (best >= high if pull > 0 else best <= low):
+        return replace(found, verdict="at_upper_limit" if pull > 0 else "at_lower_limit")
+    return found
 
 
 def prior_spread(prior: Prior, at: float) -> float:

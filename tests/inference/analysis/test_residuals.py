@@ -34,8 +34,8 @@ def test_neighbours_correlate_only_where_there_is_a_pattern():
 @pytest.mark.parametrize("count", [30, 20_000])
 def test_gaussian_residuals_rarely_have_an_outlier_however_many_or_wide(count):
     rng = np.random.default_rng(0)
-    assert sum(len(outliers(rng.normal(0, 1, count))) > 0 for _ in range(100)) <= 10
-    assert sum(len(outliers(rng.normal(4, 3, count))) > 0 for _ in range(100)) <= 25
+    assert sum(len(outliers(rng.normal(0, 1, count))) > 0 for _ in range(100)) <= 4
+    assert sum(len(outliers(rng.normal(4, 3, count))) > 0 for _ in range(100)) <= 12
 
 
 def test_outliers_are_named_worst_first():
