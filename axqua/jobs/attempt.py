@@ -45,7 +45,7 @@ class Attempt:
 
     def withdraw(self) -> None:
         """Keep the files of an ended attempt, but let nobody collect it."""
-        self.mark(".json").unlink()
+        self.mark(".json").unlink(missing_ok=True)
 
     @cached_property
     def ticket(self) -> dict[str, Any]:

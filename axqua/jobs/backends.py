@@ -26,7 +26,12 @@ class Backends:
         return self[attempt.ticket["backend"]]
 
     def stop_leftovers(self, runs: Path, keep: Collection[Path] = ()) -> None:
-        """End each solver under `runs` that nobody has collected, except in the run folders to `keep`."""
+        """End each solver under `runs` that nobody has collected, except in the run folders to `keep`.
+
+        One that has failed unseen gets no verdict, since it may share the cause that ended its job.
+        """
         for attempt in map(Attempt, unjudged_attempts(runs)):
-            if attempt.ticket and attempt.exit_code() is None and attempt.folder.parent not in keep:
+            if attempt.ticket and attempt.exit_code() != 0 and attempt.folder.parent not in keep:
                 self.of(attempt).stop(attempt)
+                if attempt.exit_code():
+                    attempt.withdraw()

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -116,14 +117,15 @@ def test_a_terminal_gets_a_bar_with_the_time_left(stage):
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     command = [*AXQUA, "submit", stage.folder, "--kind", "calibration"]
     follower = subprocess.Popen(command, stdout=terminal, env=environment)
+    os.close(terminal)
     shown = b""
     while not re.search(rb"iter 1/8  up to \d+ (s|min) left", shown):
         shown += os.read(screen, 4096)
         assert len(shown) < 200_000
     stage.axqua("cancel")
+    with suppress(OSError), os.fdopen(screen, "rb") as rest:  # Linux ends a terminal's output with an error
+        rest.read()
     assert follower.wait() == 130
-    os.close(screen)
-    os.close(terminal)
 
 
 @pytest.mark.parametrize(

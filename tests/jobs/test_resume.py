@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from axqua.jobs.locks import is_held
 from tests.jobs.kills import kill_study
 from tests.jobs.stage import SURVEY, ended, is_alive, until
 
@@ -145,6 +146,19 @@ def test_a_full_disk_gives_a_clear_message_and_loses_nothing(stage, small_disk):
     stage.calibrate()
     assert [run["state"] for run in stage.runs()] == ["ok"] * 4
     assert len(stage.calls("end")) == 4
+
+
+def test_a_run_that_fails_beside_one_that_found_the_disk_full_gets_no_verdict(stage):
+    stage.set(execution={"parallel_runs": 2})
+    stage.direct({"1": "hang", "2": "hang"})
+    kill_worker_during(stage, 2)
+    for call in stage.calls():
+        os.kill(call["pid"], signal.SIGSEGV)
+    until(lambda: not any(map(is_held, stage.results.glob("runs/*/*.lock"))))
+    min(stage.results.glob("runs/*/*/solver.log")).write_text("write error: No space left on device")
+    assert "disk is full" in stage.calibrate(expect=1)
+    stage.calibrate()
+    assert [run["state"] for run in stage.runs()] == ["ok"] * 4
 
 
 def test_a_read_only_model_is_calibrated_and_a_read_only_case_folder_is_explained(stage):
