@@ -49,7 +49,8 @@ def verify(study: Study, options: Options, progress: Progress) -> Result:
     table = pd.concat(map(_side_by_side, study.calibration, vof.calibration, *made), ignore_index=True)
     summary = {str(name): _agreement(rows) for name, rows in table.dropna(subset=VOF).groupby("quantity", sort=False)}
     notes = [*[quality.SMOKE_NOTE] * options.smoke, *_verdicts(summary), *_left_out(table), *_unlike(study, vof)]
-    notes += [*study.solver.model.notes, *vof.solver.model.notes, *calibrated.notes, *_run_notes(made[1])]
+    notes += [*study.solver.model.notes, *vof.solver.model.notes, *calibrated.notes]
+    notes += _run_notes(made[1], study.case.hydrodynamics.flux_tolerance)
     document = {
         "name": f"{vof.solver.model.label} against {study.solver.model.label}",
         "calibration": calibrated.summary["id"],
@@ -72,9 +73,7 @@ def free_surface_study(study: Study, best: Mapping[str, float]) -> Study:
     case = case.model_copy(update={"openfoam": case.openfoam.model_copy(update={"case": folder})})
     solver = OpenFoam(case)
     if not solver.has_free_surface:
-        raise InputError(
-            f"openfoam.vof_case: {folder} names no `phases`, so it has no free surface. Name the vof case."
-        )
+        raise InputError(f"openfoam.vof_case: {folder} holds no air, so it has no free surface. Name the vof case.")
     solver.require()
     values = [
         p.model_copy(update={"min": best[p.name], "max": best[p.name]}) for p in study.parameters if p.name in best
@@ -159,14 +158,14 @@ def _unlike(study: Study, vof: Study) -> Iterator[str]:
             yield f"The two cases are not alike: the {name} is {lid:.4g} under the lid and {free:.4g} in the vof case."
 
 
-def _run_notes(runs: Sequence[Run]) -> Iterator[str]:
+def _run_notes(runs: Sequence[Run], flux_tolerance: float) -> Iterator[str]:
     for run in runs:
         assert run.outcome
         yield from run.outcome.notes
-        if run.outcome.steady is False and not run.trial.smoke:
+        if (imbalance := run.outcome.flux_imbalance or 0) > flux_tolerance and not run.trial.smoke:
             yield (
                 f"The vof run of {run.trial.situation.name} is not steady: inflow and outflow differ by "
-                f"{100 * (run.outcome.flux_imbalance or 0):.2g} %. Raise the endTime of its controlDict."
+                f"{100 * imbalance:.2g} %. Raise the endTime of its controlDict."
             )
 
 

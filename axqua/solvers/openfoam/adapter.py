@@ -143,15 +143,10 @@ class OpenFoam:
         self._require_programs([self._built.application, *parallel, *(step[0] for step in self._built.steps)])
 
     def _require_programs(self, names: Sequence[str]) -> None:
-        if not names:
-            return
         script = self._case.openfoam.bashrc
-        environment = sourced(script)
-        advice = f"Check {script}" if script else "Activate OpenFOAM, or name its etc/bashrc as openfoam.bashrc"
-        if missing := [name for name in names if not programs.installed(name, environment)]:
-            raise NotInstalledError(f"OpenFOAM's {missing[0]} was not found on PATH. {advice}.")
-        if not programs.is_set_up(environment):
-            raise NotInstalledError(f"{names[0]} is on PATH, but OpenFOAM's WM_PROJECT_DIR is not set. {advice}.")
+        if names and (reason := programs.not_startable(names, sourced(script))):
+            advice = f"Check {script}" if script else "Activate OpenFOAM, or name its etc/bashrc as openfoam.bashrc"
+            raise NotInstalledError(f"{reason}. {advice}.")
 
     def prepare(self, folder: Path, trial: Trial) -> Launch:
         self._preparer.write(folder, trial, self._asked(trial), self._required_locator())

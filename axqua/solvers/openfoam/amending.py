@@ -91,11 +91,7 @@ def set_roughness(time: Path, bed: Sequence[Patch], ks: float, in_place: bool = 
 
 def set_flows(time: Path, built: Built, factors: Mapping[flows.Opening, float], in_place: bool = False) -> None:
     """Multiply the built model's flows. The fields in `time` may be those of a run with other ones."""
-    changes = {
-        opening.patch: {opening.key: flows.scaled(built.condition("U", opening.patch)[opening.key], factor)}
-        for opening, factor in factors.items()
-        if opening.key
-    }
+    changes = {each.patch: flows.scaled(built, each, factor) for each, factor in factors.items() if each.key}
     if changes:
         amend_patches(time / "U", time.parent, changes, in_place)
 

@@ -1,6 +1,7 @@
 """The user's OpenFOAM case as it was built. It is only read."""
 
 import re
+import weakref
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -108,10 +109,11 @@ class Built:
     @cached_property
     def _completed(self) -> Path | None:
         """The temporary case in which the missing steps were made; None if there are none, or no OpenFOAM."""
-        if not self.steps or not all(programs.installed(step[0], self.environment()) for step in self.steps):
+        if not self.steps or programs.not_startable([step[0] for step in self.steps], self.environment()):
             return None
-        self._scratch = programs.scratch()  # removed with this object
-        case = Path(self._scratch.name)
+        scratch = programs.scratch()
+        weakref.finalize(self, scratch.cleanup)
+        case = Path(scratch.name)
         surfaces = sources.files_in(self.folder / "constant/triSurface", "constant/triSurface")
         sources.copy(self.own_files() | surfaces, self.folder, case)
         with (case / "system/controlDict").open("ab") as control:
@@ -122,6 +124,10 @@ class Built:
         except programs.ProgramError as error:
             raise InputError(f"The case {self.folder} cannot be set up: {error}") from None
         return case
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.steps or self._completed is not None
 
     @cached_property
     def mesh(self) -> Mesh | None:
@@ -179,7 +185,7 @@ class Built:
 
     @cached_property
     def densities(self) -> dict[str, float]:
-        """kg/m3 by phase, the water first; empty without a free surface."""
+        """kg/m3 by phase, the water first; empty for a solver of one phase."""
         place = (
             "constant/phaseProperties" if self.optional("constant/phaseProperties") else "constant/transportProperties"
         )
@@ -193,10 +199,22 @@ class Built:
             )
         return found
 
-    @property
+    @cached_property
     def alpha(self) -> str:
         """The field of the water's share of a cell; "" under a rigid lid."""
-        return f"alpha.{next(iter(self.densities))}" if self.densities else ""
+        name = f"alpha.{next(iter(self.densities))}" if self.densities else ""
+        return "" if not name or self._is_full_and_covered(name) else name
+
+    def _is_full_and_covered(self, alpha: str) -> bool:
+        """A rigid lid may also be run by a two-phase solver, on a mesh that holds no air and lets none in."""
+        files = [self._field_file(self._own_start, name) for name in (alpha, "U")] if self._own_start else []
+        if not files or not all(file.is_file() for file in files):
+            return False
+        water, velocity = values(self.read(files[0]).get("internalField")), self.read(files[1])
+        conditions = velocity.get("boundaryField", {})
+        has_lid = any(word(conditions, key, "type") in ("slip", "symmetry", "symmetryPlane") for key in conditions)
+        is_open = any(word(conditions, key, "type") == "pressureInletOutletVelocity" for key in conditions)
+        return water is not None and water.min() > 0.99 and (has_lid or not is_open)
 
     @cached_property
     def water(self) -> np.ndarray | None:

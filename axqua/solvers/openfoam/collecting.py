@@ -16,6 +16,7 @@ from axqua.solvers.protocol import Outcome, RunFailedError, Trial
 
 # How far an inflow may be from what was asked. With a free surface, the inlet's interface cell lets some air in.
 _NOTED, _REFUSED, _REFUSED_WITH_AIR = 0.005, 0.01, 0.1
+_RATES = ("flowRate", "massFlowRate")  # these state the water's discharge; with the others it follows from its level
 
 
 def collect(built: Built, bed: str, folder: Path, trial: Trial, asked: Mapping[int, float], exit_code: int) -> Outcome:
@@ -97,9 +98,6 @@ def _compared_inflows(
             raise RunFailedError(f"the {said}")
         if miss > _NOTED:
             yield f"The {said}."
-
-
-_RATES = ("flowRate", "massFlowRate")  # these state the water's discharge; with the others it follows from its level
 
 
 def _in_the_air(trial: Trial, table: probing.Table) -> Iterator[str]:

@@ -41,7 +41,8 @@ def _next_stage(plan: Plan, computed: float) -> tuple[float, int]:
     if plan.steady:
         iterations = round(min(computed / 2, plan.longest - computed) / plan.time_step)
         return max(_LATER_STAGE, iterations) * plan.time_step, 1
-    return 5 * float(f"{max(computed / 10, 10 * plan.time_step):.2g}"), 5
+    # Longer windows each time, so that an oscillation averages out and a slow drift shows.
+    return controls.WINDOWS * float(f"{max(computed / 5, 10 * plan.time_step):.2g}"), controls.WINDOWS
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ _INFLOW_KEYS = {
 _OUTFLOW_KEYS = {**_INFLOW_KEYS, "flowRateOutletVelocity": ("volumetricFlowRate", "massFlowRate")}
 _OUTFLOW_KEYS["outletPhaseMeanVelocity"] = ("Umean", "UnMean")
 _PROGRAMMED = ("codedFixedValue", "timeVaryingMappedFixedValue", "exprFixedValue", "mapped", "mappedFlowRate")
+_FREE_PRESSURE = ("zeroGradient", "fixedFluxPressure", "fixedFluxExtrapolatedPressure", "slip")
 _CLOSED = ("slip", "noSlip", "symmetry", "symmetryPlane")
 
 
@@ -55,7 +56,7 @@ def openings(built: Built) -> list[Opening]:
         key = next((key for key in _OUTFLOW_KEYS.get(kind, ()) if key in condition), "")
         if not key and kind not in _PROGRAMMED:
             continue
-        stated = _last_value(condition[key]) if key else None
+        stated = _last_value(_entry(condition, key)) if key else None
         if stated is not None and not stated.any():
             continue
         flow = _discharge(built, patch, condition, key, stated) if stated is not None else None
@@ -97,15 +98,23 @@ def _water_share(built: Built, patch: Patch) -> np.ndarray | None:
     return built.water if built.water.size == 1 else built.water[built.mesh.cells[patch.faces]]
 
 
+def _entry(condition: Entries, key: str) -> Any:
+    """A table becomes a dictionary, however it is spelled. OpenFOAM itself writes its rows under `<key>Coeffs`."""
+    value = condition[key]
+    if isinstance(value, tuple) and value[:1] == ("table",):
+        return {"type": ("table",), "values": value[1:] or condition.get("values", ())} | condition.get(
+            f"{key}Coeffs", {}
+        )
+    return value
+
+
 def _rows(value: Any) -> list[list[float]] | None:
-    """The rows of `table ((time value) ...)` or of its form as a dictionary."""
-    if isinstance(value, dict):
-        value = ("table", *value.get("values", ())) if word(value, "type") == "table" else ()
-    if value[:1] != ("table",):
+    """The rows (time, value) of an `_entry` that is a table."""
+    if not isinstance(value, dict) or word(value, "type") != "table":
         return None
     rows: list[list[float]] = []
     depth = 0
-    for token in value[1:]:
+    for token in value.get("values", ()):
         depth += (token == "(") - (token == ")")
         if token == "(" and depth == 2:
             rows.append([])
@@ -127,19 +136,23 @@ def _last_value(value: Any) -> np.ndarray | None:
 
 
 def is_table(built: Built, opening: Opening) -> bool:
-    return bool(opening.key and _rows(built.condition("U", opening.patch)[opening.key]))
+    return bool(opening.key and _rows(_entry(built.condition("U", opening.patch), opening.key)))
 
 
-def scaled(value: Any, factor: float) -> Any:
-    """An entry that `_last_value` reads, with its values multiplied."""
+def scaled(built: Built, opening: Opening, factor: float) -> Entries:
+    """The entry of the opening's condition that multiplies its flow."""
+    return {opening.key: _scaled(_entry(built.condition("U", opening.patch), opening.key), factor)}
+
+
+def _scaled(value: Any, factor: float) -> Any:
     if rows := _rows(value):
         table = ["("]
         for time, *row in rows:
             numbers = [repr(each * factor) for each in row]
             table += ["(", repr(time), *(numbers if len(row) == 1 else ["(", *numbers, ")"]), ")"]
-        return {**value, "values": (*table, ")")} if isinstance(value, dict) else ("table", *table, ")")
+        return {**value, "values": (*table, ")")}
     if isinstance(value, dict):
-        return {**value, "value": scaled(value["value"], factor)}
+        return {**value, "value": _scaled(value["value"], factor)}
     if isinstance(listed := value[-1], Numbers):
         return (*value[:-1], Numbers(listed.kind, lambda: listed.array * factor))
     return tuple(each if each in ("uniform", "constant", "(", ")") else repr(float(each) * factor) for each in value)
@@ -152,9 +165,6 @@ def outlets(built: Built) -> list[Patch]:
     if not (mesh := built.mesh):
         return held
     return [patch for patch in held if patch.size and np.abs(mesh.normals[patch.faces, 2]).mean() < 0.5]
-
-
-_FREE_PRESSURE = ("zeroGradient", "fixedFluxPressure", "fixedFluxExtrapolatedPressure", "slip")
 
 
 def outflow_level(built: Built) -> float | None:

@@ -133,7 +133,7 @@ class Preparer:
             residuals=self._without_own_stop() if built.steady else {},
             functions=lines(acting).decode(errors="replace"),
             fields=["U", *(["k"] if has_tke(built) else []), *([built.alpha] if built.alpha else [])],
-            densities=list(built.densities.values()),
+            densities=list(built.densities.values()) if built.alpha else [],
             open_patches=[patch.name for patch in flows.open_patches(built) if patch.size],
             wet_depth=self.case.hydrodynamics.wet_depth,
             flux_tolerance=self.case.hydrodynamics.flux_tolerance,

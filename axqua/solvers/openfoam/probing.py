@@ -18,6 +18,7 @@ QUANTITIES = (*IN_THE_FLOW, DEPTH, LEVEL)
 DRY, IN_THE_AIR = "dry", "in the air"  # 1 or 0, beside the quantities
 Table = dict[str, np.ndarray]
 
+_MADE_ANEW = ("system", "constant", "postProcessing", "dynamicCode")
 _NOT_FOUND = -1e299  # a probe outside the mesh reads less
 _MARGINS = (1e-6, 0.01)  # how far a point is kept from floor and ceiling, as a share; more, if it was not found
 
@@ -152,6 +153,3 @@ class Prober:
         for entry in self.run.iterdir():
             if entry.name in times or (entry.name[0].isalpha() and entry.name not in _MADE_ANEW):
                 (case / entry.name).symlink_to(entry.resolve())
-
-
-_MADE_ANEW = ("system", "constant", "postProcessing", "dynamicCode")

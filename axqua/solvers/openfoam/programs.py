@@ -28,9 +28,16 @@ def installed(program: str, environment: Mapping[str, str]) -> bool:
     return shutil.which(program, path=environment.get("PATH", os.environ.get("PATH"))) is not None
 
 
-def is_set_up(environment: Mapping[str, str]) -> bool:
-    """Whether the programs will find OpenFOAM's `etc` folder."""
-    return any(name in environment or name in os.environ for name in ("WM_PROJECT_DIR", "FOAM_CONFIG_ETC"))
+def not_startable(names: Sequence[str], environment: Mapping[str, str]) -> str:
+    """Why one of these programs cannot be started, or ""."""
+    if missing := [name for name in names if not installed(name, environment)]:
+        return f"OpenFOAM's {missing[0]} was not found on PATH"
+    if "WM_PROJECT_DIR" not in (whole := {**os.environ, **environment}):  # only some builds do without it
+        with scratch() as folder:
+            command = [names[0], "-help"]
+            if subprocess.run(command, cwd=folder, env=whole, stdin=subprocess.DEVNULL, capture_output=True).returncode:
+                return f"{names[0]} is on PATH, but does not start without OpenFOAM's environment (WM_PROJECT_DIR)"
+    return ""
 
 
 def scratch() -> "tempfile.TemporaryDirectory[str]":

@@ -149,9 +149,7 @@ def of_situation(built: Built, situation: Situation) -> Iterator[str]:
 
 def _unchangeable_flows(built: Built, subject: str) -> Iterator[str]:
     openings = flows.openings(built)
-    fixed = [
-        o for o in openings if not o.key or (o.is_inflow and o.discharge is None and built.mesh and not built.steps)
-    ]
+    fixed = [o for o in openings if not o.key or (o.is_inflow and o.discharge is None and built.is_complete)]
     if fixed or not any(opening.is_inflow for opening in openings):
         kinds = ", ".join(f"{o.patch.name} ({word(built.condition('U', o.patch), 'type')})" for o in fixed)
         yield (

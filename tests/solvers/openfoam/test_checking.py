@@ -49,6 +49,14 @@ def test_a_meshed_case_is_understood_without_openfoam(model, monkeypatch, form):
         solver.require()
 
 
+def test_programs_without_their_environment_count_as_not_installed(model, monkeypatch, tmp_path):
+    (tmp_path / "bashrc").write_text(f'export WM_PROJECT_DIR="{os.environ["WM_PROJECT_DIR"]}"')
+    monkeypatch.delenv("WM_PROJECT_DIR")
+    with pytest.raises(NotInstalledError, match="does not start without OpenFOAM's environment"):
+        solver_of(model).require()
+    solver_of(model, openfoam={"bashrc": str(tmp_path / "bashrc")}).require()
+
+
 def test_a_case_without_a_mesh_says_what_cannot_be_checked_yet(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.defpath)
     model = channel.build(tmp_path / "lid", meshed=False)

@@ -94,6 +94,8 @@ def test_a_constant_reaches_the_solver_and_leaves_the_users_own(model, tmp_path,
         "type flowRateInletVelocity; volumetricFlowRate { type constant; value 2; } value $internalField;",
         "type fixedValue; value uniform (1 0 0);",
         f"type fixedValue; value nonuniform List<vector> 8({'(1 0 0)' * 8});",
+        "type flowRateInletVelocity; volumetricFlowRate table; volumetricFlowRateCoeffs { values 2((0 1) (10 2)); }",
+        "type uniformNormalFixedValue; uniformValue constant -1;",
         "type surfaceNormalFixedValue; refValue uniform -1;",
         "type uniformFixedValue; uniformValue table ((0 (0.5 0 0)) (10 (1 0 0)));",
     ],
@@ -105,6 +107,8 @@ def test_every_kind_of_inlet_delivers_another_discharge(model, tmp_path, inlet):
     assert solver.model.inflows == {1: pytest.approx(2)}
     folder, outcome = run(solver, trial, tmp_path)
     assert outcome.details["flows"]["upstream"] == pytest.approx(3.3)
+    warm = replace(trial, parameters={"discharge_factor": 1.0}, neighbours=(Neighbour(folder, np.array([0.1])),))
+    assert run(solver, warm, tmp_path)[1].details["flows"]["upstream"] == pytest.approx(3.0)
     assert solver.sample(folder, trial).values == pytest.approx(expected[:, :1], abs=CLOSE)
 
 
@@ -147,11 +151,12 @@ def test_a_moved_run_answers_for_new_points_at_their_relative_height(model, tmp_
         (
             "system/fvSolution",
             "relaxationFactors { equations { U 0.001; } }",
-            "has not converged after 4000 iterations",
+            "has not converged after 2000 iterations",
         ),
     ],
 )
 def test_a_bad_run_fails_with_its_reason(model, tmp_path, file, text, said):
+    append(model / "system/controlDict", "endTime 300;")
     with pytest.raises(RunFailedError, match=said):
         run(solver_of(model), trial_of({"ks": 0.2, "Cmu": 0.1}), tmp_path, lambda folder: append(folder / file, text))
 
@@ -244,3 +249,75 @@ def test_an_inlet_that_lets_air_in_is_judged_by_its_water(vof, tmp_path):
     assert outcome.simulated_seconds == 40
     assert 1.62 < outcome.details["flows"]["inlet"] < 1.79
     assert "where 1.8 m3/s were asked" in outcome.notes[0]
+
+
+def test_each_of_two_inflows_gets_its_own_discharge(openfoam, tmp_path):
+    model = shutil.copytree(channel.EXAMPLE / "lid", tmp_path / "lid")
+    edit(
+        model / "system/blockMeshDict",
+        "((0 1 5 4) (3 7 6 2)); }",
+        "((0 1 5 4)); } side { type patch; faces ((3 7 6 2)); }",
+    )
+    append(model / "0/U", "boundaryField { side { type fixedValue; value uniform (0.5 -0.01 0); } }")
+    for name in ("k", "epsilon"):
+        append(model / "0" / name, "boundaryField { side { type zeroGradient; } }")
+    solver = solver_of(model, openfoam={"bed_patch": "bed"})
+    assert solver.model.inflows == {1: 1.8, 2: pytest.approx(0.24)}
+    for situation, expected in [
+        (Situation("a", inflows={1: 2.0, 2: 0.0}), (2, 0)),
+        (Situation("b", 4.08), (3.6, 0.48)),
+    ]:
+        trial = trial_of(situation=situation, points=points_at([(20, 1.5, 0.3)]))
+        flows = run(solver, trial, tmp_path)[1].details["flows"]
+        assert (flows["inlet"], flows["side"]) == pytest.approx(expected)
+
+
+def test_a_polyhedral_mesh_is_sampled_wherever_a_point_is_accepted(openfoam, tmp_path):
+    model = shutil.copytree(channel.EXAMPLE / "lid", tmp_path / "lid")
+    edit(model / "system/blockMeshDict", "(30 0 0) (30 3 0)", "(30 0 -0.2) (30 3 0.1)")
+    foam(model, "blockMesh")
+    channel.write(
+        model / "system/topoSetDict",
+        "actions ({ name c; type cellSet; action new; source boxToCell; box (9 0 -1) (21 1.5 0.4); });",
+    )
+    foam(model, "topoSet")
+    foam(model, "refineHexMesh", "c", "-overwrite")
+    solver = solver_of(model, openfoam={"bed_patch": "bed"})
+    points = points_at(np.random.default_rng(0).uniform((-1, -0.2, -0.3), (31, 3.2, 0.9), (1000, 3)))
+    reasons = solver.locate(points)
+    found = sampled(solver, trial_of({"ks": 0.05}, points=points, smoke=True), tmp_path)[:, 0]
+    assert (reasons == "").sum() > 300
+    assert list(np.isnan(found)) == [reason.startswith("outside") for reason in reasons]
+
+
+def test_a_lid_that_interfoam_runs_is_a_lid(vof, tmp_path):
+    shutil.copy(channel.EXAMPLE / "lid/system/blockMeshDict", vof / "system")
+    (vof / "system/setFieldsDict").unlink()
+    edit(vof / "0.orig/alpha.water", "internalField uniform 0", "internalField uniform 1")
+    for name, kind in [("U", "slip"), ("k", "zeroGradient"), ("epsilon", "zeroGradient")]:
+        append(vof / "0.orig" / name, f"boundaryField {{ lid {{ type {kind}; }} }}")
+    solver = solver_of(vof, openfoam={"bed_patch": "bed"}, calibration_quantities=[DEPTH])
+    assert solver.model.label == "OpenFOAM (interFoam, rigid lid)"
+    assert "under a rigid lid" in solver.refusals([], [DEPTH], [])[0]
+    trial = trial_of(points=points_at([(20, 1.5, 0.16), (20, 1.5, 0.64)]))
+    steady = solver_of(shutil.copytree(channel.EXAMPLE / "lid", tmp_path / "lid"), openfoam={"bed_patch": "bed"})
+    assert sampled(solver, trial, tmp_path) == pytest.approx(sampled(steady, trial, tmp_path), abs=0.005)
+
+
+def test_a_free_surface_run_is_continued_for_a_tighter_tolerance(vof, tmp_path):
+    append(vof / "system/controlDict", "endTime 50;")
+    solver = solver_of(vof, openfoam={"bed_patch": "bed"})
+    trial = trial_of(points=points_at([(20, 1.5, 0.16)]), tolerance={U: 0.05})
+    folder, first = run(solver, trial, tmp_path)
+    again = replace(trial, tolerance={U: first.remaining[U] / 2}, neighbours=(Neighbour(folder, np.zeros(1)),))
+    second = run(solver, again, tmp_path)[1]
+    assert float(second.details["results"]) == first.simulated_seconds + second.simulated_seconds
+    assert second.remaining[U] <= again.tolerance[U]
+
+
+def test_a_prescribed_outflow_follows_the_inflow(model, tmp_path):
+    append(model / "0/U", "boundaryField { downstream { type flowRateOutletVelocity; volumetricFlowRate 2; } }")
+    append(model / "0/p", "boundaryField { downstream { type zeroGradient; } }")
+    append(model / "system/fvSolution", "SIMPLE { pRefCell 0; pRefValue 0; }")
+    outcome = run(solver_of(model), trial_of(situation=Situation("flood", 3.0)), tmp_path)[1]
+    assert outcome.details["flows"] == pytest.approx({"upstream": 3, "downstream": -3})
