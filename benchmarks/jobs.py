@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -62,14 +62,17 @@ def parallel(root: Path) -> str:
 
 
 def twenty(root: Path) -> str:
-    stage = Stage(root)
-    for process in [stage.start("submit", "--kind", "calibration") for _ in range(20)]:
+    """Each job starts over, so each calls the solver, and marks its calls with a variable of its own."""
+    stage, arguments = Stage(root), ("--kind", "calibration", "--option", "fresh=true")
+    for process in [stage.start("submit", *arguments, TAG=str(number)) for number in range(20)]:
         ended(process)
     jobs = stage.jobs()
     together = sum((later.started or 0) < (earlier.finished or 0) for earlier, later in pairwise(jobs))
     completed = sum(job.state == COMPLETED for job in jobs)
+    stretches = len(list(groupby(call["tag"] for call in stage.calls(None))))
     return (
-        f"20 submits at once: {completed} completed, {together} overlaps, {len(stage.calls())} solver calls for 4 runs"
+        f"20 submits at once: {completed} completed, {together} overlapped, "
+        f"and the solver's {len(stage.calls())} calls came in {stretches} stretches of one job each"
     )
 
 

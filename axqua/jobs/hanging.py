@@ -31,7 +31,12 @@ class Watch:
     def is_hung(self, longest_peer: float) -> bool:
         """Whether it has taken far longer than its slowest finished peer. One that still writes gets more time."""
         silent = self._looked - self._wrote > self.seconds / 2
-        return self.seconds > max(SHORTEST_LIMIT_SECONDS, longest_peer * (SILENT_FACTOR if silent else WRITING_FACTOR))
+        return not self.is_young and self.seconds > longest_peer * (SILENT_FACTOR if silent else WRITING_FACTOR)
+
+    @property
+    def is_young(self) -> bool:
+        """Too young to be hung, whatever its peers took."""
+        return self.seconds <= SHORTEST_LIMIT_SECONDS
 
     @property
     def is_idle(self) -> bool:

@@ -115,7 +115,7 @@ class Queue:
 
     def jobs(self) -> list[Job]:
         """In the order submitted."""
-        jobs = map(read_job, self.folder.glob("[0-9]*-*"))
+        jobs = map(read_job, self.folder.glob("[0-9]*-*/"))
         return sorted(jobs, key=lambda job: (job.number, job.id))
 
     def find(self, name: str | None) -> Job:

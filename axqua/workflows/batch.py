@@ -171,7 +171,8 @@ class Dispatcher:
         seconds, limit = flight.watch.seconds, self._execution.run_timeout
         if limit:
             return f"timed out: ended after {limit:g} s (execution.run_timeout)" if seconds > limit else ""
-        if (peer := self._longest_peer(flight.task.trial)) and flight.watch.is_hung(peer):
+        peer = 0 if flight.watch.is_young else self._longest_peer(flight.task.trial)
+        if peer and flight.watch.is_hung(peer):
             return (
                 f"hung: ended after {seconds:.0f} s, where the slowest finished run took {peer:.3g} s. "
                 "Set execution.run_timeout to allow more"
