@@ -11,7 +11,6 @@ from pydantic.fields import FieldInfo
 
 from axqua.case.loading import block_in
 from axqua.case.schema import Block, Case
-from axqua.store.files import plain
 
 
 def json_schema() -> dict[str, Any]:
@@ -47,7 +46,7 @@ def _choices(annotation: Any) -> list[str]:
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "needed"
-    return "" if field.default in (None, (), {}) else "`" + json.dumps(plain(field.default)).replace('"', "") + "`"
+    return "" if field.default in (None, (), {}) else "`" + json.dumps(field.default, default=str).replace('"', "") + "`"
 
 
 if __name__ == "__main__":
