@@ -42,11 +42,13 @@ def extract_flowtracker(workbook: Path) -> None:
         "--profile", choices=["single", "depth-average"], default="single", help="what a vertical gives"
     )
     parser.add_argument("--sheet", help="the sheet, where an .xlsx file has several")
+    parser.add_argument("--xy", action="store_true", help="also enter the file's x and y, which beat those of a layer")
+    arguments = parser.parse_args()
     from axqua.workflows import workbook as workflow
 
     try:
-        show(workflow.extract_flowtracker(**vars(parser.parse_args())), as_json=False)
-    except (AxquaError, PermissionError) as error:
-        locked = InputError(f"{error}. Close the workbook, and try again.")
+        show(workflow.extract_flowtracker(**vars(arguments)), as_json=False)
+    except (AxquaError, OSError) as error:
+        locked = InputError(f"{error}. If the workbook is open, close it and try again.")
         show_error(error if isinstance(error, AxquaError) else locked, as_json=False)
         sys.exit(InputError.exit_code)

@@ -115,7 +115,7 @@ CATALOGUE = (
         "",
         0.01,
         0.3,
-        "In m. Keep it below the height of the first cell's centre.",
+        "In m. At most about 20 times the height of the first cell's centre.",
     ),
     _k_epsilon("Cmu", 0.06, 0.12, 0.09),
     _k_epsilon("C1", 1.2, 1.6, 1.44),

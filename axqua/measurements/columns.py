@@ -130,6 +130,8 @@ def _is_something_else(use: Use) -> bool:
     is_vague = use.meaning.rank > 0 or folded(units.split_header(use.column.header)[0]) in ("w", "f")
     if not is_vague or use.meaning.field not in KINDS:
         return False
+    if use.meaning.field == fields.ABOVE and (use.numbers.values > 1.05).any():  # a Froude number, perhaps
+        return True
     other_unit = use.unit is None and any(map(units.is_unit, use.meaning.units))
     return other_unit or bool(use.numbers.unreadable.any() and np.isnan(use.numbers.values).all())
 

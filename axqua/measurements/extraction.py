@@ -16,7 +16,7 @@ from axqua.errors import InputError
 from axqua.measurements import fields
 from axqua.measurements.account import Account
 from axqua.measurements.columns import Use, choose_columns
-from axqua.measurements.fields import AXES, COMPONENTS, GROUP, ID, SHARE
+from axqua.measurements.fields import AXES, COMPONENTS, GROUP, ID, SHARE, X, Y
 from axqua.measurements.identifiers import read_ids
 from axqua.measurements.sources import HYDRAULICS, Setting, read_values, reduce_to_points, source_tables
 from axqua.measurements.workbook import HYDRAULICS_HEADERS, add_formulas, set_text
@@ -26,7 +26,8 @@ from axqua.reading.spreadsheet import read_sheets
 from axqua.reading.table import Table, listed
 from axqua.store.files import replacing
 
-_WRITTEN = (*COMPONENTS, *map(fields.fluctuation, COMPONENTS), *map(fields.standard_error, COMPONENTS), DEPTH, SHARE)
+_FLUCTUATIONS = tuple(map(fields.fluctuation, COMPONENTS))
+_WRITTEN = (*COMPONENTS, *_FLUCTUATIONS, *map(fields.standard_error, COMPONENTS), DEPTH, SHARE)
 _OUR_HEADERS = {fields.recognise(header): header for header in HYDRAULICS_HEADERS}
 
 
@@ -37,10 +38,10 @@ class Entered:
     warnings: list[str] = field(default_factory=list)
 
 
-def enter_stations(workbook: Path, sources: Sequence[Source], prefix: str = "") -> Entered:
+def enter_stations(workbook: Path, sources: Sequence[Source], prefix: str = "", xy: bool = False) -> Entered:
     """Add a row for each station. No cell that holds a value is changed, and on any problem nothing is written."""
     entered = Entered()
-    stations = [(source, _stations(source, prefix, entered)) for source in sources]
+    stations = [(source, _stations(source, prefix, xy, entered)) for source in sources]
     tables = read_sheets(workbook, fields.recognise, [HYDRAULICS])
     if not tables or workbook.suffix.lower() != ".xlsx":
         raise InputError(f"{workbook} is no workbook of `axqua targets`: it needs to be .xlsx, with a filled header.")
@@ -68,7 +69,7 @@ def backup_of(workbook: Path) -> Path:
     return next(name for name in names if not name.exists())
 
 
-def _stations(source: Source, prefix: str, entered: Entered) -> pd.DataFrame:
+def _stations(source: Source, prefix: str, xy: bool, entered: Entered) -> pd.DataFrame:
     assert source.values
     table = only(source_tables(source.values, source, Setting()), "Choose one with --sheet.")
     account = Account(table.name)
@@ -84,9 +85,11 @@ def _stations(source: Source, prefix: str, entered: Entered) -> pd.DataFrame:
         raise InputError("\n".join(account.problems))
     entered.warnings.extend(account.warnings)
     # Energy is left to the sheet's formula wherever that has its inputs.
-    energy = pd.Series(fields.values_of(frame, TKE)).where(frame.reindex(columns=_WRITTEN[3:6]).isna().any(axis=1))
+    energy = pd.Series(fields.values_of(frame, TKE)).where(frame.reindex(columns=_FLUCTUATIONS).isna().any(axis=1))
     axes = "probe" if source.heading is None else "map"
-    return frame.reindex(columns=_WRITTEN).assign(**{TKE: energy, ID: prefix + frame[ID], AXES: axes})
+    return frame.reindex(columns=[*_WRITTEN, *([X, Y] if xy else [])]).assign(
+        **{TKE: energy, ID: prefix + frame[ID], AXES: axes}
+    )
 
 
 class _Sheet:
@@ -147,7 +150,7 @@ class _Sheet:
 
 
 def _is_in_our_layout(uses: Mapping[str, Use]) -> bool:
-    places = zip((*COMPONENTS, SPEED, *map(fields.fluctuation, COMPONENTS), TKE), "DEFGHIJL", strict=True)
+    places = zip((*COMPONENTS, SPEED, *_FLUCTUATIONS, TKE), "DEFGHIJL", strict=True)
     return all(
         name in uses and uses[name].column.letter == letter and uses[name].factor == 1 for name, letter in places
     )

@@ -63,7 +63,7 @@ def require_coordinates(table: Table, chosen: Mapping[str, Use], account: Accoun
     elif not table.has_header:
         raise InputError(f"{table.name} has no header with known names. Head the columns x, y and, for example, depth.")
     else:
-        remedy = "Head two columns x and y, or name a file of `positions` that is joined by ID."
+        remedy = "Name a file of `positions` that is joined by ID, or add the two columns to a table."
     raise InputError(f"{table.name} has no columns x and y, only {headers(table)}. {remedy}")
 
 

@@ -49,7 +49,7 @@ def add_shares(table: Table, frame: pd.DataFrame, account: Account) -> None:
     if not {SHARE, ABOVE, BELOW, fields.LABEL} & set(frame):
         return
     depth, share = values_of(frame, DEPTH), pd.Series(_fraction(values_of(frame, SHARE)))
-    share = share.fillna(pd.Series(1 - _fraction(values_of(frame, ABOVE))))
+    share = share.fillna(pd.Series(1 - values_of(frame, ABOVE)))
     share = share.fillna(pd.Series(np.abs(values_of(frame, BELOW)) / np.where(depth > 0, depth, np.nan)))
     if fields.LABEL in frame:
         found = frame[fields.LABEL].astype("string").str.extract(r"(?i)-(0?[.,]\d+) ?h$")[0]

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from axqua.case.schema import Calibration
-from axqua.measurements.fields import BED, ID, SHARE, X, Y, Z, standard_error, stated_error, values_of
+from axqua.measurements.fields import BED, ID, OF_THE_VERTICAL, SHARE, X, Y, Z, standard_error, stated_error, values_of
 from axqua.measurements.verticals import MEAN_FLOW_AT
+from axqua.quantities import QUANTITIES
 from axqua.sigma import sigma
 from axqua.situations import Points
 
@@ -18,6 +19,9 @@ def as_points(frame: pd.DataFrame, three_dimensional: bool) -> Points:
     """In a 3D model a reading stands at its share of the depth, else at z, else where the mean flow is."""
     z, share = values_of(frame, Z), values_of(frame, SHARE)
     height = np.where(np.isnan(share) & np.isnan(z), 1 - MEAN_FLOW_AT, 1 - share)
+    if three_dimensional:  # a depth or level alone has no height, and its z may be the bed or the surface
+        held = frame.reindex(columns=list(QUANTITIES)).notna()
+        height[held.any(axis=1) & ~held.drop(columns=list(OF_THE_VERTICAL)).any(axis=1)] = 1 - MEAN_FLOW_AT
     z = np.nan_to_num(np.where(np.isnan(z), values_of(frame, BED), z))
     height = height if three_dimensional else np.full(len(frame), np.nan)
     return Points(frame[ID].to_numpy(object), values_of(frame, X), values_of(frame, Y), z, height)

@@ -106,6 +106,9 @@ class Inspection:
 
     def _workbook(self) -> Workbook | None:
         truth, book = self.case.ground_truth, workbook_of(self.case)
+        if truth.targets and not book.file.exists():
+            self.problems.append(f"The workbook {book.file} does not exist. `axqua targets` writes it.")
+            return None
         if truth.targets or not book.file.is_file():
             return truth.targets
         if not (truth.measurements or truth.sources):
@@ -137,12 +140,12 @@ class Inspection:
         measured += [(self._situation(entry), self._read(entry.sources)) for entry in settings.discharges]
         surveys = [self._survey(*pair, settings.quantities, settings.calibration_quantities) for pair in measured]
         sources = [source for _, own in measured for source in own]
-        if not sources:
+        if not sources and (workbook or not truth.targets):
             where = f"Fill in {workbook.file}, or name" if workbook else "Run `axqua targets` for a workbook, or name"
             self.problems.append(
                 f"{self.case.file} has no measurements. {where} a file in `ground_truth.measurements`."
             )
-        elif not any(source.account.problems for source in sources):
+        elif sources and not any(source.account.problems for source in sources):
             self._require_fitted(surveys, sources)
         return surveys
 

@@ -120,6 +120,7 @@ def _wanted(source: Measured, quantities: Sequence[str], is_3d: bool) -> pd.Data
     frame, account = source.points, source.account
     if frame is None:
         return _no_points()
+    frame = frame.drop(columns=[name for name in QUANTITIES if name in frame and name not in quantities])
     frame = frame[frame[[name for name in quantities if name in frame]].notna().any(axis=1)]
     for name in (name for name in (U, V) if name in quantities and name in frame):
         if (frame[fields.PROBE] & frame[name].notna()).any():

@@ -49,7 +49,13 @@ def write_templates(case: Case) -> Result:
 
 
 def extract_flowtracker(
-    workbook: Path, files: Sequence[Path], prefix: str, heading: float | None, profile: str, sheet: str | None
+    workbook: Path,
+    files: Sequence[Path],
+    prefix: str,
+    heading: float | None,
+    profile: str,
+    sheet: str | None,
+    xy: bool = False,
 ) -> Result:
     """Enter the stations of FlowTracker2 files into the workbook."""
     options = {"kind": "flowtracker", "heading": heading, "profile": profile, "sheet": sheet}
@@ -57,11 +63,12 @@ def extract_flowtracker(
         sources = [Source.model_validate({"values": file.absolute(), **options}) for file in files]
     except ValidationError:
         raise InputError(f"--heading must be a number of degrees, found {heading}.") from None
-    entered = enter_stations(workbook, sources, prefix)
+    entered = enter_stations(workbook, sources, prefix, xy)
     lines = [f"warning: {warning}" for warning in entered.warnings]
     if entered.kept:
         lines.append(f"Already in the sheet, and kept: {listed(entered.kept, 20)}")
     lines.append(f"Entered {len(entered.added)} stations into {workbook}: {listed(entered.added, 20) or 'none'}")
     if entered.added:
         lines.append("The workbook as it was before is kept beside it, as a .backup-N.xlsx file.")
+        lines.append("If it has formulas of your own, open and save it once, so that their values are stored.")
     return Result({"added": entered.added, "kept": entered.kept, "warnings": entered.warnings}, lines)

@@ -112,4 +112,4 @@ def test_a_depth_that_was_not_entered_is_no_target(site):
 
 def test_an_instrument_file_needs_positions(site):
     message = site.refusal([{"kind": "flowtracker", "values": site.text(summary())}], [SPEED])
-    assert "name a file of `positions`" in message
+    assert "Name a file of `positions`" in message

@@ -112,6 +112,7 @@ def test_a_prediction_has_its_own_points_or_those_of_the_calibration(site):
 def test_a_quantity_that_nothing_measures_is_refused(site):
     assert f"nothing measures {TKE}. The sources have {DEPTH}" in site.refusal(quantities=(DEPTH, TKE))
     assert "has no measurements" in site.refusal({})
+    assert site.refusal({"targets": {}}).endswith("does not exist. `axqua targets` writes it.")
 
 
 def test_a_case_without_parameters_passes_with_a_warning(site):

@@ -82,9 +82,9 @@ def test_a_reading_that_cannot_be_placed_in_its_vertical_is_refused(site, rows, 
 
 
 def test_a_3d_model_gets_every_reading_at_its_height(site):
-    site.text("x,y,z,depth,MeasD,u\n1,2,9,1,0.2,1.0\n1,2,9,1,0.8,0.5\n5,2,9.3,,,0.4\n7,2,,,,0.3\n")
+    site.text("x,y,z,depth,MeasD,u\n1,2,9,1,0.2,1.0\n1,2,9,1,0.8,0.5\n5,2,9.3,,,0.4\n7,2,,,,0.3\n8,2,9,1,,\n")
     (measured,) = read_source(Source(positions=site.folder / "survey.csv"), Setting(three_dimensional=True))
     points = as_points(measured.points, three_dimensional=True)
-    np.testing.assert_allclose(points.relative_height, [0.8, 0.2, np.nan, 0.4])
+    np.testing.assert_allclose(points.relative_height, [0.8, 0.2, np.nan, 0.4, 0.4])
     assert points.z[2] == 9.3
     assert np.isnan(as_points(measured.points, three_dimensional=False).relative_height).all()

@@ -17,7 +17,7 @@ from axqua.measurements.workbook import HYDRAULICS_HEADERS
 from axqua.quantities import BED_CHANGE, DEPTH, SPEED, TKE, U
 from axqua.workflows.workbook import extract_flowtracker, write_templates
 from tests.installations import activated
-from tests.measurements.test_flowtracker import summary
+from tests.measurements.test_flowtracker import LAYOUTS, summary
 
 BOOK = {"targets": {}}
 MOCK = {"solver": "mock"}
@@ -207,6 +207,11 @@ def test_a_file_is_entered_once_and_never_over_other_values(site, book):
     cell = openpyxl.load_workbook(book)["hydraulics"]["A4"]
     assert (cell.value, cell.data_type) == ("=A1", "s")
     assert book.with_name("calibration-target-data.backup-2.xlsx").read_bytes() == before
+
+
+def test_the_positions_in_a_campaign_sheet_are_entered_on_request(site, book):
+    extract_flowtracker(book, [site.folder / site.sheets(**LAYOUTS)], "", None, "single", "campaign", xy=True)
+    assert site.targets(BOOK, [SPEED])[["x", "value"]].to_numpy().tolist() == [[10, 0.75], [11, 0.5]]
 
 
 def test_the_workbook_remembers_probe_axes_also_in_the_existing_layout(site):
