@@ -3,14 +3,18 @@
 from dataclasses import asdict
 from typing import Any
 
+from axqua.case.schema import Case
 from axqua.report.wording import counted
+from axqua.solvers.registry import open_solver
 from axqua.workflows.checks import note_lines, table_lines
 from axqua.workflows.job import Result
 from axqua.workflows.situations import discharge, repetition
-from axqua.workflows.study import Study, Survey
+from axqua.workflows.study import Study, Survey, open_study
 
 
-def list_situations(study: Study) -> Result:
+def list_situations(case: Case) -> Result:
+    """Users ask for the inflows' numbers to write their first situation. Until then, only the model must be there."""
+    study = open_study(case) if case.calibration.validation else Study(case, open_solver(case), (), (), (), (), ())
     inflows, situations = study.solver.model.inflows, [_entry(study, survey) for survey in study.validation]
     lines = [f"The model ({study.solver.model.label}) has {counted(len(inflows), 'inflow')}:"]
     lines += [f"  boundary {number}: {flow:g} m3/s" for number, flow in inflows.items()]

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from axqua.shipped import EXAMPLES
 from tests.examples import axqua
 
 
@@ -28,3 +29,9 @@ def test_the_help_loads_no_numerical_library():
     assert {"numpy", "pandas", "pydantic"}.isdisjoint(
         line.split("|")[-1].strip() for line in printed.stderr.splitlines()
     )
+
+
+def test_the_inflows_are_listed_for_a_case_that_has_only_its_model(tmp_path):
+    axqua("init", tmp_path, "--from", EXAMPLES / "example-telemac/model/steady.cas")
+    listed = json.loads(axqua("validation", tmp_path, "--json").stdout)["data"]["inflows"]
+    assert listed == [{"boundary": 1, "discharge": 2}, {"boundary": 3, "discharge": 10}]

@@ -115,6 +115,7 @@ def test_the_script_is_part_of_the_model_and_the_cases_own_files_are_not(tmp_pat
     assert (tmp_path / "axqua-case/run" / launch.command[1]).read_text() == "one"
     (tmp_path / "survey.csv").write_text("corrected")
     (tmp_path / "case.yml").write_text("edited")
+    (tmp_path / "submit.log").write_text("iter 1/50")
     assert adapter.inputs() == inputs
     (tmp_path / "model.py").write_text("two")
     assert adapter.inputs() != inputs

@@ -23,7 +23,8 @@ from axqua.store.files import digest, file_digest, read_json, write_json
 
 _BEFORE, _READ = "arguments-before.json", "arguments-read.json"
 _SCRIPTS = {".py", ".pyz", ".sh", ".bash", ".r", ".m", ".jl", ".pl", ".js", ".rb", ".jar"}
-_NO_INPUTS = {"__pycache__", ".git", ".DS_Store"}
+_NOT_COPIED = {"__pycache__", ".git", ".DS_Store"}
+_NO_INPUTS = ("*.log", "nohup.out", "*.swp", "*~", "~$*", ".~lock.*")  # what shells and editors leave
 
 
 class Command:
@@ -39,7 +40,11 @@ class Command:
     def inputs(self) -> dict[str, str]:
         # Corrected measurements leave the model as it is, also where they lie in its folder.
         measured = {file.resolve() for file in self._case.measurement_files}
-        files = {str(name): file for name, file in self._model_files().items() if file.resolve() not in measured}
+        files = {
+            str(name): file
+            for name, file in self._model_files().items()
+            if file.resolve() not in measured and not any(map(name.match, _NO_INPUTS))
+        }
         files |= {f"command.run[{position}]": file for position, file in self._code().items()}
         words = [word.replace(str(self._case.folder), "") for word in self._written]
         return {"command.run": digest([words, self._discharge])} | {n: file_digest(f) for n, f in files.items()}
@@ -136,8 +141,8 @@ class Command:
         for parent, folders, names in os.walk(folder, followlinks=True):
             here = Path(parent).resolve()
             passed = {*own, here, *here.parents}  # a link that leads upward would never end
-            folders[:] = [name for name in folders if name not in _NO_INPUTS and (here / name).resolve() not in passed]
-            files += [Path(parent, name) for name in names if name not in _NO_INPUTS and here / name not in own]
+            folders[:] = [name for name in folders if name not in _NOT_COPIED and (here / name).resolve() not in passed]
+            files += [Path(parent, name) for name in names if name not in _NOT_COPIED and here / name not in own]
         return {file.relative_to(folder): file for file in sorted(files) if file.is_file()}
 
 
