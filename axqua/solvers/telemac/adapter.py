@@ -2,8 +2,10 @@
 
 import functools
 import hashlib
+import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,7 +27,7 @@ from axqua.solvers.telemac.friction import COEFFICIENT
 from axqua.solvers.telemac.installation import MAIN, Installation, find_installation
 from axqua.solvers.telemac.mesh import Stencil
 from axqua.solvers.telemac.parameters import sort_values
-from axqua.solvers.telemac.plan import RESULTS, Plan, Report
+from axqua.solvers.telemac.plan import RESULTS, WORK, Plan, Report
 from axqua.solvers.telemac.proof import prove
 from axqua.solvers.telemac.selafin import FRICTION, Selafin
 from axqua.solvers.telemac.staging import stage
@@ -131,6 +133,7 @@ class Telemac:
         except (OSError, ValueError):
             report = Report()
         if exit_code or report.end_time is None:
+            shutil.rmtree(folder / WORK, ignore_errors=True)  # the frames of a killed run
             reason = report.failure or f"the run ended early, with exit code {exit_code}: {listing.cause(log)}"
             raise RunFailedError(reason, report.simulated_seconds + listing.seconds_reached(log))
         variant, balances = self._variant(trial), listing.balances(log)
@@ -185,7 +188,7 @@ class Telemac:
     def export(self, folder: Path, parameters: Mapping[str, float]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         nowhere = Points(*(np.empty(0) for _ in range(5)))
-        self._variant(Trial(parameters, Situation(), nowhere, ())).write(folder, {})
+        replace(self._variant(Trial(parameters, Situation(), nowhere, ())), may_run_on=False).write(folder, {})
 
 
 def _version(path: Path) -> tuple[int, ...]:

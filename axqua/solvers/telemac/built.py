@@ -8,7 +8,7 @@ from axqua.case.schema import Case
 from axqua.errors import InputError
 from axqua.solvers.telemac.boundaries import read_boundaries
 from axqua.solvers.telemac.clock import Clock
-from axqua.solvers.telemac.forcing import Forcing
+from axqua.solvers.telemac.forcing import FLOWS, LEVELS, Forcing
 from axqua.solvers.telemac.fortran import Fortran, source_files
 from axqua.solvers.telemac.friction import read_friction
 from axqua.solvers.telemac.installation import MAIN
@@ -68,7 +68,8 @@ class BuiltModel:
         path = self.steering.file("LIQUID BOUNDARIES FILE")
         series = read_series(path, self.steering) if path else None
         forcing = Forcing(self.steering, self.boundaries, series, start, start + self.clock.duration)
-        forcing.levels(start)  # refuses a list that is too short
+        for keyword in (FLOWS, LEVELS):
+            forcing.listed(keyword)  # refuses a list that is too short
         return forcing
 
     def files(self) -> dict[str, Path]:

@@ -87,22 +87,22 @@ class Driver:
         print(f"{listing.NEW_START} {'finished runs' if start else 'the initial state of the model'}", flush=True)
         self._listing, self._leaps = "", 0
         result = self._settle(start, leaps) if self._plan.settles else self._leg(self._plan.seconds, {})
-        if flaw := implausible_speed(result, self._plan.settles):
-            raise LegFailedError(flaw)
+        # An unstable spot flickers, so one calm frame does not clear it.
+        for frame in range(result.frames)[-3:] if self._plan.settles else [-1]:
+            if flaw := implausible_speed(result, frame, self._plan.open_nodes):
+                raise LegFailedError(flaw)
         return result
 
     def _settle(self, start: str | None, leaps: int) -> Selafin:
         plan, ramp = self._plan, 0.0 if start else self._plan.ramp_seconds
-        flush = plan.flush_seconds if start else None
-        result = self._watched_leg(
-            start, settling.shortest_leg(flush, plan.seconds) if flush else ramp + plan.seconds / 4
-        )
+        seconds = settling.SHORTEST_LEG * plan.time_scale if start and plan.time_scale else ramp + plan.seconds / 4
+        result = self._watched_leg(start, seconds)
         progress = settling.Progress(plan.tolerance, plan.flux_tolerance, plan.seconds, result.time(0) + ramp)
         while not (verdict := self._judge(progress, result)).ending:
             seconds = verdict.more_seconds
             if parts := (extrapolated(result) if verdict.is_far and self._leaps < leaps else None):
                 print("axqua: going on from the state that the last frames point to", flush=True)
-                self._leaps, seconds = self._leaps + 1, settling.shortest_leg(verdict.flush_seconds, plan.seconds)
+                self._leaps, seconds = self._leaps + 1, settling.SHORTEST_LEG * verdict.time_scale
                 progress.leap()
             write_restart(self._place.path / _RESTART, parts or [Part(result)], result.time(), plan.static)
             result = self._watched_leg(_RESTART, seconds)
@@ -126,7 +126,7 @@ class Driver:
             read = functools.partial(result.read, frame=frame)
             progress.add(result.time(frame), sample_frame(read, stencil, list(plan.tolerance), plan.wet_depth)[0])
         verdict = progress.judge(listing.balances(self._listing))
-        self._save(ending=verdict.ending, remaining=verdict.remaining, flush_seconds=verdict.flush_seconds)
+        self._save(ending=verdict.ending, remaining=verdict.remaining, time_scale=verdict.time_scale)
         to_come = ", ".join(f"{q} {verdict.remaining[q]:.2g} of {allowed:.2g}" for q, allowed in plan.tolerance.items())
         state = verdict.ending or "not settled"
         print(f"axqua: {state} after {self._report.simulated_seconds:g} s. Still to come: {to_come}", flush=True)

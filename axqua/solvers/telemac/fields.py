@@ -40,20 +40,19 @@ def not_finite(result: Selafin, names: Sequence[str]) -> str:
     return ""
 
 
-def implausible_speed(result: Selafin, is_steady: bool) -> str:
-    """TELEMAC ends normally with such speeds, and with balanced fluxes."""
-    depth, speed = result.read(DEPTH), np.hypot(result.read(U), result.read(V))
-    wet = np.flatnonzero(depth > min(_FILM, depth.max() / 4))
-    if not wet.size:
+def implausible_speed(result: Selafin, frame: int, open_nodes: Sequence[int]) -> str:
+    """TELEMAC ends normally with such speeds. `open_nodes` are where a steady flow enters; none if it is not steady."""
+    depth, speed = result.read(DEPTH, frame), np.hypot(result.read(U, frame), result.read(V, frame))
+    wet = depth > min(_FILM, depth.max() / 4)
+    if not wet.any():
         return "the model is dry"
-    speed = speed[wet]
-    impossible = speed > FASTEST_RIVER
-    if is_steady:
-        # Steady water cannot gain energy on its way. An outlier with more head than the flow began with is an artefact.
-        level, usual = (depth + result.read(BOTTOM))[wet], np.quantile(speed, 0.95)
-        gained = level + (speed**2 - usual**2) / (2 * GRAVITY) - level.max()
-        impossible |= (speed > 3 * usual) & (gained > _HEAD_FROM_NOWHERE)
+    impossible = wet & (speed > FASTEST_RIVER)
+    if entries := [node for node in open_nodes if wet[node]]:
+        # Steady water cannot gain energy on its way, so an outlier with more head than the inflow is an artefact.
+        head = result.read(BOTTOM, frame) + depth + speed**2 / (2 * GRAVITY)
+        is_outlier = speed > 3 * np.quantile(speed[wet], 0.95)
+        impossible |= wet & is_outlier & (head > head[entries].max() + _HEAD_FROM_NOWHERE)
     if not impossible.any():
         return ""
     worst = np.argmax(speed * impossible)
-    return f"implausible speed of {speed[worst]:.3g} m/s at node {wet[worst] + 1}, a sign of numerical instability"
+    return f"implausible speed of {speed[worst]:.3g} m/s at node {worst + 1}, a sign of numerical instability"

@@ -9,11 +9,12 @@ from axqua.errors import InputError
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[ED][-+]?\d+)?"
 _BOUNDARY_ROUTINE = re.compile(
-    r"^[^\n!]*\b(?:SUBROUTINE|FUNCTION) +(?:USER_)?(?:Q|SL|VIT|BORD|DEBSCE)\b.*?(?:^ *END *(?:$|SUBROUTINE|FUNCTION)|\Z)",
+    r"^(?! *END)[^\n]*\b(?:SUBROUTINE|FUNCTION) +(?:USER_)?(?:Q|SL|VIT|BORD|DEBSCE)\b"
+    r".*?(?:^ *END *(?:$|SUBROUTINE|FUNCTION)|\Z)",
     re.I | re.M | re.S,
 )
 _DECLARATION = re.compile(r"^.*(::|\bUSE\b).*$|^ +(DOUBLE|INTEGER|REAL)\b.*$|^ {5}& *\(?[\w, ]*\)? *$", re.I | re.M)
-_CLOCK = re.compile(r"\b(AT|TEMPS|LT)\b(?!\.\w)|\.(AT|TEMPS)\.|\b(AT|TEMPS|LT)\.[A-Z]{2}\.", re.I)
+_CLOCK = re.compile(r"\b(AT|TEMPS)\b|(?<!\.)\bLT\b|\bLT\b(?!\.)", re.I)  # but not the operator .LT.
 
 
 def source_files(path: Path) -> list[Path]:

@@ -33,6 +33,7 @@ class Row:
     law: str
     value: float | None  # None without friction
     rest: tuple[str, ...]  # the vegetation law and its parameters
+    comments: tuple[str, ...] = ()  # the lines above it
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +45,11 @@ class Friction:
     uniform: Zone | None = None  # FRICTION COEFFICIENT, where one value holds for the whole mesh
 
     def table_text(self, values: Mapping[int, float]) -> str:
-        rows = ((zone, replace(row, value=values.get(zone, row.value))) for zone, row in (self.table or {}).items())
-        words = ([zone, row.law, *([] if row.value is None else [repr(row.value)]), *row.rest] for zone, row in rows)
-        return "\n".join(["* zone law value vegetation", *(" ".join(map(str, line)) for line in words), "END", ""])
+        lines: list[str] = []
+        for zone, row in (self.table or {}).items():
+            value = [] if row.value is None else [repr(values.get(zone, row.value))]
+            lines += [*row.comments, " ".join([str(zone), row.law, *value, *row.rest])]
+        return "\n".join([*lines, "END", ""])
 
     def field(self, values: Mapping[int, float], coefficient: float, nodes: int) -> np.ndarray:
         """The friction of each node of a model without a table."""
@@ -99,10 +102,12 @@ def _read_table(path: Path) -> dict[int, Row]:
     """Of two rows for one zone the first counts, as in TELEMAC."""
     rows: dict[int, Row] = {}
     within_ranges: dict[int, Row] = {}
+    comments: list[str] = []
     for line, words in numbered_words(path):
         if words[0].upper().startswith(("END", "FIN")):
             break
         if words[0].startswith("*"):
+            comments.append(" ".join(words))
             continue
         is_range = words[0].upper() in ("FROM", "VON", "DE")
         try:
@@ -113,7 +118,8 @@ def _read_table(path: Path) -> dict[int, Row]:
                 f"{path}, line {line}: found {' '.join(words)!r} where a row such as `1 NIKU 0.05 NULL` is needed, "
                 f"with a decimal point and one of the laws NOFR, {', '.join(LAWS)}."
             ) from None
-        rows.setdefault(first, row)
+        rows.setdefault(first, replace(row, comments=tuple(comments)))
+        comments.clear()
         within_ranges = dict.fromkeys(range(first + 1, min(last, first + 9999) + 1), row) | within_ranges
     return dict(sorted((within_ranges | rows).items()))
 
@@ -126,7 +132,8 @@ def _row(words: list[str]) -> Row:
     numbers = [to_number(words[1 + k]) for k in range(count)]
     # Without a word for vegetation, TELEMAC takes the next row's value and swallows that row.
     vegetation = words[1 + count :] or ["NULL"]
-    if vegetation[0][0].isdigit() or not np.isfinite(numbers).all():  # a decimal comma
+    has_decimal_comma = vegetation[0].isdigit() and words[count].isdigit()
+    if has_decimal_comma or not np.isfinite(numbers).all():
         raise ValueError(vegetation[0])
     return Row(law, numbers[0] if numbers else None, (*words[2 : 1 + count], *vegetation))
 

@@ -1,6 +1,7 @@
 """What TELEMAC prints: fluxes, the keywords as it read them, and why it stopped."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,12 +61,12 @@ def balances(listing: str) -> list[Balance]:
     return [balance for balance in found if balance.fluxes]
 
 
-def last_tenth(found: list[Balance]) -> list[Balance]:
+def last_tenth(found: Sequence[Balance]) -> list[Balance]:
     since = found[-1].time - (found[-1].time - found[0].time) / 10
     return [balance for balance in found if balance.time >= since]
 
 
-def flux_imbalance(found: list[Balance]) -> float | None:
+def flux_imbalance(found: Sequence[Balance]) -> float | None:
     """|in - out| / in at the end, or that of the mean flows over the last tenth where they oscillate."""
     if not found or not found[-1].inflow > 0:
         return None

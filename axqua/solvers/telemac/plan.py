@@ -42,7 +42,8 @@ class Plan(_Stored):
     ramp_seconds: float = 0.0  # from the built start until the boundary values are constant
     tolerance: dict[str, float] = field(default_factory=dict)
     static: list[str] = field(default_factory=list)  # variables of the user's restart that later legs must keep
-    flush_seconds: float | None = None  # as the neighbours found it
+    open_nodes: list[int] = field(default_factory=list)  # where all the water of a steady flow enters and leaves
+    time_scale: float | None = None  # as the nearest neighbour found it
     is_continued: bool = False
 
 
@@ -55,4 +56,4 @@ class Report(_Stored):
     failure: str = ""
     ending: str = ""  # of a run that settles: settled, restless or limit
     remaining: dict[str, float] = field(default_factory=dict)
-    flush_seconds: float | None = None  # the volume of water divided by the inflow
+    time_scale: float | None = None  # s, see `settling`

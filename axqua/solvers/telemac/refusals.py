@@ -40,7 +40,7 @@ def of_model(model: BuiltModel, dictionaries: Dictionaries, processors: int) -> 
 def of_parameters(
     model: BuiltModel, dictionaries: Dictionaries, parameters: Sequence[Parameter], situations: Sequence[Situation]
 ) -> Iterator[str]:
-    usable = {}
+    usable: dict[str, float] = {}
     for parameter in parameters:
         try:
             values = sort_values(model, {parameter.name: parameter.min}, dictionaries)

@@ -56,12 +56,14 @@ class Series:
 def read_series(path: Path, steering: Steering) -> Series:
     lines = numbered_words(path)
     table = [(line, words) for line, words in lines if not words[0].startswith("#")]
-    if len(table) < 4 or table[0][1][0] != "T":
+    # TELEMAC skips the line of units whatever it holds, so it would lose the first row of a file without one.
+    body = table[1:] if len(table) > 1 and re.match(r"[-+.\d]", table[1][1][0]) else table[2:]
+    if len(body) < 2 or table[0][1][0] != "T":
         raise InputError(f"{path} needs a header such as `T Q(1) SL(2)`, a line of units and at least two rows.")
     names = re.findall(r"\S+\([\d ]+\)|\S+", " ".join(table[0][1][1:]))  # TR(1,2) was split at its comma
-    rows = np.array([_row(path, line, words, len(names) + 1) for line, words in table[2:]])
+    rows = np.array([_row(path, line, words, len(names) + 1) for line, words in body])
     if (backwards := np.flatnonzero(np.diff(rows[:, 0]) <= 0)).size:
-        raise InputError(f"{path}, line {table[backwards[0] + 3][0]}: the time must be later than in the row above.")
+        raise InputError(f"{path}, line {body[backwards[0] + 1][0]}: the time must be later than in the row above.")
     offset = next((_offset(path, words, steering) for _, words in lines if words[0] == "#REFDATE"), 0.0)
     return Series(rows[:, 0] + offset, {name.replace(" ", ","): rows[:, k] for k, name in enumerate(names, 1)})
 

@@ -2,7 +2,9 @@
 
 TELEMAC's own test compares successive steps, which says more about the step than about the flow. This one divides
 the later part of the run into three blocks, and continues the decay of their means as an exponential.
-Its unit of time is the flushing time, the volume of water over the inflow, which a disturbance needs to leave.
+
+Its time scale is the flushing time, the volume of water over the inflow, which a disturbance needs to leave a river.
+A lake settles long before it is flushed, so the scale is at most the length of the built run, or of this one.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,10 +14,12 @@ import numpy as np
 
 from axqua.solvers.telemac.listing import Balance, flux_imbalance
 
+SHORTEST_LEG = 0.2  # time scales that it takes to see a trend
 _BLOCK = 0.2  # of the time so far
 _PER_BLOCK = 8  # times at which the frames are interpolated
-_FASTEST_DECAY, _SLOWEST_DECAY = 0.2, 0.6  # time constants that are believed, in flushing times
-_PATIENCE = 2.0  # flushing times, after which a flow that only wavers is left as it is
+_FASTEST_DECAY = 0.2  # the shortest time constant that is believed, in time scales
+_SLOWEST_DECAY = 0.6  # and the longest, in flushing times
+_FAR = 5  # tolerances; from nearer than that, a leap saves less than it takes to judge the new state
 _LIMIT_FLUSHES, _LIMIT_BUILT = 8, (4, 50)  # the limit in flushing times, kept between these multiples of the built run
 
 
@@ -23,25 +27,21 @@ _LIMIT_FLUSHES, _LIMIT_BUILT = 8, (4, 50)  # the limit in flushing times, kept b
 class Verdict:
     ending: str  # settled, restless or limit; "" to go on
     remaining: dict[str, float]
-    flush_seconds: float
+    time_scale: float
     more_seconds: float  # for the next leg
-    is_far: bool  # whether a leap to an extrapolated state would save more than it takes to judge that anew
+    is_far: bool
 
 
 @dataclass(frozen=True)
 class _Trend:
-    to_come: float  # the drift that is still expected
-    wobble: float  # about the drift
+    remaining: float  # the drift that is still expected, and the wobble about it
     decay_seconds: float
+    keeps_direction: bool
     only_wavers: bool
-
-    @property
-    def remaining(self) -> float:
-        return float(np.hypot(self.to_come, self.wobble))
 
 
 class Progress:
-    """A run's samples and balances since the boundary values became constant, or since its last leap."""
+    """A run's samples since its boundary values became constant at `start`, or since its last leap."""
 
     def __init__(
         self, tolerance: Mapping[str, float], flux_tolerance: float, built_seconds: float, start: float
@@ -61,56 +61,69 @@ class Progress:
         self._since, self._times, self._samples = self._times[-1], [], []
 
     def judge(self, balances: Sequence[Balance]) -> Verdict:
-        times, balances = np.array(self._times) - self._since, [b for b in balances if b.time > self._since]
+        times = np.array(self._times) - self._since
         elapsed, total, imbalance = times[-1], self._times[-1] - self._start, flux_imbalance(balances)
         flush = self._built if imbalance is None else balances[-1].volume / balances[-1].inflow
-        unit = min(flush, self._built)
-        decay = (_FASTEST_DECAY * unit, _SLOWEST_DECAY * flush)
-        samples = dict(zip(self._tolerance, np.moveaxis(self._samples, 2, 0), strict=True))
+        scale = min(flush, max(self._built, total))
+        decay = (_FASTEST_DECAY * scale, _SLOWEST_DECAY * flush)
+        samples = dict(zip(self._tolerance, np.moveaxis(np.array(self._samples), 2, 0), strict=True))
         trends = {quantity: _trend(times, values, decay) for quantity, values in samples.items()}
-        unsettled = {q: trend for q, trend in trends.items() if trend.remaining > self._tolerance[q]}
-        needs = [trend.decay_seconds * np.log(trend.remaining / self._tolerance[q]) for q, trend in unsettled.items()]
-        only_wavers = all(trend.only_wavers for trend in unsettled.values())
-        if imbalance is not None and imbalance > self._flux_tolerance:
-            needs.append(decay[0] * np.log(imbalance / self._flux_tolerance))
-            late = np.array([b.excess for b in balances if b.inflow and b.time >= balances[-1].time - _BLOCK * elapsed])
-            only_wavers &= abs(late.mean()) <= max(self._flux_tolerance, late.std() / 2)
-        limit = np.clip(_LIMIT_FLUSHES * flush, *(factor * self._built for factor in _LIMIT_BUILT))
+        # Each is a trend with its distance in tolerances.
+        unsettled = [(trend, trend.remaining / self._tolerance[quantity]) for quantity, trend in trends.items()]
+        if imbalance is not None:
+            unsettled.append((self._flux_trend(balances, imbalance, decay[0]), imbalance / self._flux_tolerance))
+        unsettled = [(trend, distance) for trend, distance in unsettled if distance > 1]
+        limit = np.clip(_LIMIT_FLUSHES * flush, _LIMIT_BUILT[0] * self._built, _LIMIT_BUILT[1] * self._built)
         endings = {
-            "settled": not needs,
-            "restless": only_wavers and elapsed >= _PATIENCE * unit,
+            "settled": not unsettled,
+            "restless": elapsed >= scale and all(trend.only_wavers for trend, _ in unsettled),
             "limit": total >= limit,
         }
-        need = max(needs, default=0)
-        more = np.clip(need / 2, max(unit / 15, elapsed / 8), max(unit / 4, elapsed / 2))
+        need = max((trend.decay_seconds * np.log(distance) for trend, distance in unsettled), default=0)
+        more = np.clip(need / 2, max(scale / 15, elapsed / 8), max(scale / 4, elapsed / 2))
         return Verdict(
             ending=next((ending for ending, applies in endings.items() if applies), ""),
             remaining={quantity: trend.remaining for quantity, trend in trends.items()},
-            flush_seconds=flush,
+            time_scale=float(scale),
             more_seconds=float(min(more, limit - total)),
-            is_far=bool(need > 1.5 * shortest_leg(flush, self._built) and not only_wavers and total < limit / 2),
+            is_far=total < limit / 2 and any(t.keeps_direction and distance > _FAR for t, distance in unsettled),
         )
 
-
-def shortest_leg(flush_seconds: float, built_seconds: float) -> float:
-    """What it takes to see a trend."""
-    return _FASTEST_DECAY * min(flush_seconds, built_seconds)
+    def _flux_trend(self, balances: Sequence[Balance], imbalance: float, decay_seconds: float) -> _Trend:
+        times, excess = np.array([(b.time - self._since, b.excess) for b in balances if b.inflow]).T
+        late = excess[times >= (1 - 2 * _BLOCK) * times[-1]]
+        is_centred = abs(late.mean()) <= max(self._flux_tolerance, late.std() / 2)
+        only_wavers = is_centred and len(times) > 1 and _only_wavers(times, excess[:, None])
+        return _Trend(imbalance, decay_seconds, bool(late.min() * late.max() > 0), bool(only_wavers))
 
 
 def _trend(times: np.ndarray, values: np.ndarray, decay: tuple[float, float]) -> _Trend:
     width = _BLOCK * times[-1]
     blocks = _resampled(times, values, np.linspace(times[-1] - 3 * width, times[-1], 3 * _PER_BLOCK + 1)[1:])
     blocks = blocks.reshape(3, _PER_BLOCK, -1)
-    earlier, later = (_rms(change) for change in np.diff(blocks.mean(axis=1), axis=0))
-    rate = np.log(earlier / later) / width if earlier > later > 0 else 0.0
+    changes = np.diff(blocks.mean(axis=1), axis=0)
+    earlier, later = map(_rms, changes)
+    keeps_direction = bool(np.sum(changes[0] * changes[1]) > 0.5 * earlier * later * changes[0].size)
+    # Changes that do not add up are no slow drift, however little they shrink.
+    rate = np.log(earlier / later) / width if keeps_direction else np.inf
     rate = float(np.clip(rate, 1 / decay[1], 1 / decay[0]))
     # A change that falls faster than is believed is the turning point of a slow wave.
     shrink = np.exp(-rate * width)
     to_come = max(later, earlier * shrink) * rate * width * (shrink / (1 - shrink)) ** 2
-    first, last = _wobble(blocks[0]), _wobble(blocks[-1])
-    path = sum(_rms(step) for step in np.diff(blocks.reshape(3 * _PER_BLOCK, -1), axis=0))
-    aimless = _rms(blocks[-1].mean(axis=0) - blocks[0].mean(axis=0)) < 0.2 * path
-    return _Trend(float(to_come), last, 1 / rate, aimless and last > 0.5 * first)
+    if not keeps_direction:
+        to_come = max(to_come, _rms(blocks[-1].mean(axis=0) - blocks.mean(axis=(0, 1))))
+    remaining = float(np.hypot(to_come, _wobble(blocks[-1])))
+    return _Trend(remaining, 1 / rate, keeps_direction, _only_wavers(times, values))
+
+
+def _only_wavers(times: np.ndarray, values: np.ndarray) -> bool:
+    """Whether the flow has swung to and fro at least twice, about the same mean and no less than before."""
+    late = _resampled(times, values, np.linspace(_BLOCK * times[-1], times[-1], 4 * _PER_BLOCK))
+    before, now = np.split(late, 2)
+    scatter_before, scatter_now, scatter = (_rms(part - part.mean(axis=0)) for part in (before, now, late))
+    path = sum(map(_rms, np.diff(late, axis=0)))  # a sine covers 5.7 times its scatter in each period
+    drift = _rms(now.mean(axis=0) - before.mean(axis=0))
+    return path > 11 * scatter and scatter_now > 0.8 * scatter_before and drift < scatter_now
 
 
 def _resampled(times: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -59,7 +59,8 @@ def stage(folder: Path, case: Case, variant: Variant, stencil: Stencil) -> None:
         ramp_seconds=0 if model.steady_from is None else model.steady_from - model.forcing.start,
         tolerance=_tolerance(trial),
         static=static,
-        flush_seconds=_warm_start(folder, model, trial, static) if settles else None,
+        open_nodes=_open_nodes(model) if settles else [],
+        time_scale=_warm_start(folder, model, trial, static) if settles else None,
         is_continued=any(not neighbour.offset.any() for neighbour in trial.neighbours),
     ).save(folder)
 
@@ -72,6 +73,11 @@ def _output(module: str, steering: Steering) -> dict[str, Value]:
         needed += ["OMEGA", "1/R"] * steering.flag("SECONDARY CURRENTS")
     letters = dict.fromkeys([*re.findall(r"[^,; ]+", steering.string(PRINTOUTS)), *needed])
     return {PRINTOUTS: ",".join(letters), "RESULTS FILE": RESULTS[module], "RESULTS FILE FORMAT": "SERAFIND"}
+
+
+def _open_nodes(model: BuiltModel) -> list[int]:
+    has_other_sources = model.steering.entry("WATER DISCHARGE OF SOURCES") or model.fortran.sources
+    return [] if has_other_sources else [node for boundary in model.boundaries for node in boundary.nodes.tolist()]
 
 
 def _bulky(variant: Variant) -> list[str]:
@@ -89,7 +95,7 @@ def _tolerance(trial: Trial) -> dict[str, float]:
 
 
 def _warm_start(folder: Path, model: BuiltModel, trial: Trial, static: list[str]) -> float | None:
-    """Write the state that the neighbours suggest, if any. Returns the flushing time that they found."""
+    """Write the state that the neighbours suggest, if any. Returns the time scale that they found."""
     found = []
     for neighbour in [n for n in trial.neighbours if not n.offset.any()][:1] or trial.neighbours:
         try:
@@ -106,4 +112,4 @@ def _warm_start(folder: Path, model: BuiltModel, trial: Trial, static: list[str]
     # The clock goes on past the model's start-up ramp, which a reset would replay.
     parts = [Part(results[index], weight=weight) for index, weight in weights.items()]
     write_restart(folder / START, parts, model.forcing.end, static)
-    return reports[nearest].flush_seconds
+    return reports[nearest].time_scale

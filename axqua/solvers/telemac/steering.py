@@ -41,7 +41,7 @@ class Steering:
         self.text = re.sub(r"\r\n?", "\n", text).replace("\t", " ").rstrip() + "\n"
         self.entries: list[Entry] = []
         self._parse()
-        self.french = any(entry.keyword in ENGLISH for entry in self.entries)
+        self.french = sum((entry.keyword in ENGLISH) - (entry.keyword in FRENCH) for entry in self.entries) > 0
         self._last = {entry.keyword: entry for entry in self.entries}  # of two equal keywords the last wins
 
     def _parse(self) -> None:

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from axqua.solvers.protocol import Trial
 from axqua.solvers.telemac.built import PREVIOUS, BuiltModel
 from axqua.solvers.telemac.forcing import Forcing
-from axqua.solvers.telemac.fortran import Fortran, source_files
+from axqua.solvers.telemac.fortran import source_files
 from axqua.solvers.telemac.installation import MAIN
 from axqua.solvers.telemac.parameters import Values
 from axqua.solvers.telemac.plan import RESERVED
@@ -23,12 +25,13 @@ class Variant:
     model: BuiltModel
     values: Values
     trial: Trial
+    may_run_on: bool = True  # beyond the end of the built run
 
     @cached_property
     def forcing(self) -> Forcing:
         built, steering = self.model.forcing, self.model.steering.edited(self.values.lists(MAIN))
         forcing = replace(built, steering=steering)
-        if forcing.series and self.model.steady_from is not None:
+        if forcing.series and self.may_run_on and self.model.steady_from is not None:
             forcing = replace(forcing, series=forcing.series.held(built.start, built.end))
         return forcing.changed(self.trial.inflows(forcing.inflows), self.trial.situation.prescribed_elevation)
 
@@ -107,7 +110,7 @@ class Variant:
         write_selafin(target, previous.grid(), [(previous.time(frame), variables)], previous.real)
 
     def _write_fortran(self, path: Path, target: Path) -> None:
-        fortran: Fortran = self.model.fortran
+        fortran = self.model.fortran
         for name, value in self.values.fortran.items():
             fortran = fortran.with_value(name, value)
         if path.is_dir():
@@ -116,5 +119,5 @@ class Variant:
             (target / file.name if path.is_dir() else target).write_text(fortran.sources[file], "latin-1")
 
 
-def _without_friction(file: Selafin, frame: int) -> dict:
+def _without_friction(file: Selafin, frame: int) -> dict[str, np.ndarray]:
     return {label: values for label, values in file.variables(frame).items() if english(label) != FRICTION}

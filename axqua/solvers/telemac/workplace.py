@@ -54,7 +54,8 @@ class Workplace:
         return configuration.is_file() and b"hpc_" in configuration.read_bytes()
 
     def _start_directly(self, executable: Path, steerings: Mapping[str, Steering]) -> tuple[int, str]:
-        written = [pair for module, steering in steerings.items() for pair in self._link(module, steering)]
+        linked: set[Path] = set()
+        written = [pair for module, steering in steerings.items() for pair in self._link(module, steering, linked)]
         (self._solver / "CONFIG").write_text(f"{1 if steerings[MAIN].french else 2}\n6\n")
         if sources := [path for steering in steerings.values() if (path := steering.file("FORTRAN FILE"))]:
             executable = self._solver / _COMPILED
@@ -71,7 +72,7 @@ class Workplace:
                 opened.replace(self.path / name)
         return ending
 
-    def _link(self, module: str, steering: Steering) -> Iterator[tuple[Path, str]]:
+    def _link(self, module: str, steering: Steering, linked: set[Path]) -> Iterator[tuple[Path, str]]:
         """Give the inputs TELEMAC's names. Yields each result that it will write, with the steering file's name."""
         dictionary = self._installation.dictionary(module)
         links = {
@@ -87,7 +88,11 @@ class Workplace:
                     yield self._solver / known.opened_as, file.name
         for name, target in links.items():
             (self._solver / name).unlink(missing_ok=True)
-            (self._solver / name).symlink_to(target)
+            if target in linked:  # Fortran cannot open one file twice, as GAIA does with the mesh
+                shutil.copyfile(self._solver / target, self._solver / name)
+            else:
+                (self._solver / name).symlink_to(target)
+                linked.add(target)
 
     def _launch(self, steering: Steering, *options: str) -> tuple[int, str]:
         if not self._executable:  # the launcher would reuse the parts of an earlier leg's restart

@@ -1,0 +1,104 @@
+"""A copy of the example's model to change, and a way to make single runs of it."""
+
+import shutil
+import subprocess
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from axqua.case.loading import load_case
+from axqua.case.schema import Parameter
+from axqua.launch import LOG
+from axqua.quantities import DEPTH, SPEED
+from axqua.shipped import EXAMPLES
+from axqua.situations import Points, Situation
+from axqua.solvers.protocol import Neighbour, Outcome, Trial
+from axqua.solvers.telemac.adapter import Telemac
+from axqua.solvers.telemac.selafin import Selafin, english, write_selafin
+from axqua.solvers.telemac.steering import Steering
+from axqua.store.files import file_digest
+
+EXAMPLE = EXAMPLES / "example-telemac"
+ROUGH = {"zone1": 0.05, "zone2": 0.2, "zone3": 0.3}
+SHORT = Situation(duration=20)
+
+
+def points(x, y):
+    x, y = np.asarray(x, float), np.asarray(y, float)
+    return Points(np.arange(len(x)).astype(str), x, y, np.zeros(len(x)), np.full(len(x), np.nan))
+
+
+ALONG = points(np.linspace(10, 170, 20), np.tile([4, 9], 10))
+
+
+def trial(parameters=ROUGH, situation=Situation(), quantities=(DEPTH, SPEED), at=ALONG, **more):  # noqa: B008
+    return Trial(parameters, situation, at, quantities, **more)
+
+
+def digests(folder):
+    return {file.relative_to(folder): file_digest(file) for file in folder.rglob("*") if file.is_file()}
+
+
+@dataclass
+class Made:
+    folder: Path
+    trial: Trial
+    outcome: Outcome
+    values: np.ndarray
+
+    @property
+    def log(self):
+        return (self.folder / LOG).read_text()
+
+    @property
+    def result(self):
+        return Selafin(self.folder / "result.slf")
+
+    def seen_from(self, parameters):
+        return Neighbour(self.folder, np.array([(self.trial.parameters[k] - v) / 0.5 for k, v in parameters.items()]))
+
+
+class Reach:
+    def __init__(self, folder, source=EXAMPLE / "model", steering="steady.cas"):
+        self.folder, self.model, self._numbers = folder, folder / "model", count()
+        shutil.copytree(source, self.model, copy_function=shutil.copyfile)
+        self.model.chmod(0o755)
+        self.cas, self.case = self.model / steering, {"telemac": {"steering_file": f"model/{steering}"}}
+
+    def set(self, keywords):
+        self.cas.write_text(Steering(self.cas.read_text(), self.cas).edited(keywords).text)
+
+    def rewrite(self, name, added=None, without=(), real=">f4", **grid):
+        """Give a SELAFIN file of the model other variables, or another mesh."""
+        file = Selafin(self.model / name)
+        kept = {label: values for label, values in file.variables().items() if english(label) not in without}
+        new = {label: np.broadcast_to(values, file.nodes) for label, values in (added or {}).items()}
+        mesh = file.grid()
+        write_selafin(file.path, type(mesh)(**vars(mesh) | grid), [(0, kept | new)], real)
+
+    def without_table(self):
+        self.set({"FRICTION DATA": None, "FRICTION DATA FILE": None, "FRICTION COEFFICIENT": 0.1})
+
+    def write_case(self):
+        (self.folder / "case.yml").write_text(yaml.safe_dump(self.case))
+        return self.folder
+
+    def solver(self):
+        return Telemac(load_case(self.write_case()))
+
+    def refusal(self, *names, quantities=(DEPTH,), situation=Situation(), limits=(0.5, 1.5)):  # noqa: B008
+        parameters = [Parameter(name=name, min=limits[0], max=limits[1]) for name in names]
+        return "\n".join(self.solver().refusals(parameters, quantities, [situation]))
+
+    def run(self, wanted):
+        solver, folder = self.solver(), self.folder / f"run {next(self._numbers)}"
+        folder.mkdir()
+        before = digests(self.model)
+        with (folder / LOG).open("w") as log:
+            command = solver.prepare(folder, wanted).command
+            code = subprocess.run(command, cwd=folder, stdout=log, stderr=log).returncode
+        assert digests(self.model) == before
+        return Made(folder, wanted, solver.collect(folder, wanted, code), solver.sample(folder, wanted).values)

@@ -1,0 +1,132 @@
+"""Whole jobs with real TELEMAC: on public cases with real measurements, and on the example."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+import axqua
+from axqua.quantities import BED_CHANGE, LEVEL, TKE
+from axqua.solvers.telemac.listing import balances
+from axqua.solvers.telemac.selafin import Selafin
+from tests.solvers.telemac.reach import EXAMPLE, Reach, digests, points, trial
+
+pytestmark = pytest.mark.usefixtures("telemac")
+RESULTS = "axqua-case/calibration-validation"
+TRUTH = {"zone1": 0.06, "zone2": 0.15, "zone3": 0.30}
+
+
+def as_built(river, survey, column, quantity):
+    """The RMSE of the model before calibration."""
+    table = pd.read_csv(river.model / survey)
+    modelled = river.run(trial({}, quantities=(quantity,), at=points(table["x"], table["y"]))).values[:, 0]
+    return np.sqrt(np.mean((modelled - table[column]) ** 2))
+
+
+def test_the_rhine_is_calibrated_in_few_short_runs_and_then_validated(tmp_path, shared, monkeypatch):
+    monkeypatch.syspath_prepend(shared / "yardstick")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    import score
+    import wesel
+
+    rhine, problem, survey = Reach(tmp_path, shared / "cases/wesel"), wesel.survey_1997(), "water_levels_1997.csv"
+    higher = {"name": "higher", "prescribed_flowrate": 1200, "prescribed_elevation": 12.1}
+    rhine.case["ground_truth"] = {"measurements": f"model/{survey}"}
+    rhine.case["calibration"] = {
+        "calibration_quantities": [LEVEL],
+        "instrument_error": {LEVEL: 0.05},
+        "error_model": "independent",
+        "parameters": [{"name": name, "min": 0.005, "max": 0.2} for name in problem.parameters],
+        "validation": [higher | {"sources": [{"positions": f"model/{survey}"}]}],
+    }
+    before = digests(rhine.model)
+    summary = axqua.calibrate(rhine.write_case())
+    runs = pd.read_csv(tmp_path / RESULTS / "calibration/runs.csv")
+    draws = pd.read_csv(tmp_path / RESULTS / "calibration/posterior.csv")[problem.parameters].to_numpy()
+    assert summary["runs"] <= 16 and runs["simulated_seconds"].sum() <= 120_000
+    assert score.posterior_error(draws, score.reference(problem, particles=3000)) <= 0.3
+    assert as_built(rhine, survey, "water_level", LEVEL) == pytest.approx(0.029, abs=0.002)
+    assert summary["fit"][LEVEL]["rmse"] == pytest.approx(0.011, abs=0.002)
+    (validation,) = axqua.validate(tmp_path)
+    assert validation["steady"] and 0.2 < validation["summary"][LEVEL]["bias"] < 0.4  # the survey is of lower water
+    assert digests(rhine.model) == before
+
+
+def test_a_validation_of_the_confluence_delivers_each_inflow(tmp_path, shared):
+    confluence = Reach(tmp_path, shared / "cases/confluence")
+    nodes = confluence.solver().model.nodes[::300]
+    pd.DataFrame(nodes, columns=["x", "y"]).assign(depth=0.29).to_csv(tmp_path / "made-up.csv", index=False)
+    confluence.case["ground_truth"] = {"measurements": "made-up.csv"}
+    confluence.case["calibration"] = {
+        "max_runs": 3,
+        "parameters": [{"name": "FRICTION COEFFICIENT", "min": 50, "max": 80}],
+        "validation": [{"inflows": {2: 0.05, 3: 0.045}, "sources": [{"positions": "made-up.csv"}]}],
+    }
+    axqua.calibrate(confluence.write_case())
+    (validation,) = axqua.validate(tmp_path)
+    (log,) = (tmp_path / RESULTS).glob("runs/*-validation-*/*/solver.log")
+    assert balances(log.read_text())[-1].fluxes == pytest.approx((-0.095, 0.05, 0.045), rel=0.01)
+    assert validation["run"]["prescribed_flowrates"] == [0, 0.05, 0.045]
+
+
+def test_two_gaia_parameters_lower_the_error_of_the_yen_bend(tmp_path, shared):
+    yen = Reach(tmp_path, shared / "cases/yen", "flood.cas")
+    yen.case["ground_truth"] = {"measurements": "model/bed_change.csv"}
+    yen.case["calibration"] = {
+        "calibration_quantities": [BED_CHANGE],
+        "instrument_error": {BED_CHANGE: 0.005},
+        "error_model": "independent",
+        "max_runs": 8,
+        "parameters": [
+            {"name": "gaiaCLASSES SHIELDS PARAMETERS 1", "min": 0.025, "max": 0.06},
+            {"name": "gaiaMPM COEFFICIENT", "min": 4, "max": 16},
+        ],
+    }
+    summary = axqua.calibrate(yen.write_case())
+    before = as_built(yen, "bed_change.csv", "bed_change", BED_CHANGE)
+    assert before == pytest.approx(0.015, abs=0.001) and summary["fit"][BED_CHANGE]["rmse"] < 0.9 * before
+    assert set(pd.read_csv(tmp_path / RESULTS / "calibration/runs.csv")["simulated_seconds"]) == {1800}
+
+
+@pytest.fixture
+def example(tmp_path):
+    return shutil.copytree(EXAMPLE, tmp_path / "example", ignore=shutil.ignore_patterns("axqua-case"))
+
+
+def recovers_the_truth(summary):
+    """Within three standard deviations, since one of three 95 % intervals misses for one survey in seven."""
+    return all(
+        found["verdict"] == "identified"
+        and abs(found["best"] - TRUTH[name]) < min(0.75 * (found["high95"] - found["low95"]), 0.25 * TRUTH[name])
+        for name, found in summary["parameters"].items()
+    )
+
+
+def test_the_example_recovers_its_roughness_from_two_discharges(example):
+    script = [sys.executable, example / "run_Bayes_cal_multiflow.py"]
+    subprocess.run([*script, "--smoke"], check=True)
+    assert not (example / RESULTS / "calibration").exists()
+    subprocess.run(script, check=True)
+    summary = json.loads((example / RESULTS / "calibration/summary.json").read_text())
+    assert recovers_the_truth(summary) and not summary["failed_runs"]
+    (validation,) = axqua.validate(example)
+    assert validation["steady"] and all(fit["within_two_errors"] > 0.85 for fit in validation["summary"].values())
+    calibrated = example / RESULTS / "calibration/calibrated-model"
+    assert repr(summary["parameters"]["zone2"]["best"]) in (calibrated / "friction.tbl").read_text()
+    subprocess.run(["telemac2d.py", "steady.cas"], cwd=calibrated, check=True, capture_output=True)
+    assert Selafin(calibrated / "r2d.slf").time() == 800
+
+
+def test_the_example_recovers_its_roughness_with_turbulence_among_the_targets(example):
+    case = yaml.safe_load((example / "case.yml").read_text())
+    case["calibration"]["calibration_quantities"].append(TKE)
+    case["execution"] = {"parallel_runs": 2}
+    (example / "case.yml").write_text(yaml.safe_dump(case))
+    summary = axqua.calibrate(example)
+    assert recovers_the_truth(summary) and summary["fit"][TKE]["within_two_errors"] > 0.85
+    assert digests(example / "model") == digests(EXAMPLE / "model")
