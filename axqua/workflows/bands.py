@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from axqua.errors import SolverError
 from axqua.inference.bands import Z95, Part, limits, shares, spread
 from axqua.inference.problem import Prior, Space
 from axqua.quantities import DEPTH, LEVEL, QUANTITIES, SPEED, TKE
@@ -15,7 +14,8 @@ from axqua.situations import DISCHARGE_FACTOR, Situation
 from axqua.solvers.protocol import Neighbour, Trial
 from axqua.workflows.calibrated import Calibrated, read_calibration
 from axqua.workflows.job import Options, Progress
-from axqua.workflows.runner import Run, Runner
+from axqua.workflows.later import Series, require_ok
+from axqua.workflows.runner import Run
 from axqua.workflows.simulate import trial
 from axqua.workflows.situations import SAME_DISCHARGE, discharge
 from axqua.workflows.study import Study, Survey
@@ -47,22 +47,14 @@ class Bands:
 
 
 def bands(study: Study, survey: Survey, options: Options, progress: Progress) -> Bands:
-    calibrated, runner = read_calibration(study, options), Runner(study, options, progress)
+    calibrated = read_calibration(study, options)
     middle, ends, offsets, widths = _planned(study, survey, calibrated, options.smoke)
-    done: list[Run] = []
-
-    def count(run: Run) -> None:
-        done.append(run)
-        progress.step(len(done), 1 + len(ends))
-
-    (centre,) = runner.run([middle], count)
-    centre = usable(runner, centre)
-    starts = [(Neighbour(centre.folder, offset),) for offset in offsets]
-    runs = runner.run(
-        [*(replace(end, neighbours=start) for end, start in zip(ends, starts, strict=False)), *ends[len(starts) :]],
-        count,
-    )
-    runner.forget_failures(runs)
+    series = Series(options, progress, 1 + len(ends))
+    (centre,) = series.run(study, [middle])
+    require_ok([centre])
+    for index, offset in enumerate(offsets):
+        ends[index] = replace(ends[index], neighbours=(Neighbour(centre.folder, offset),))
+    runs = series.run(study, ends)
 
     median = _values(centre)
     pairs = zip(runs[::2], runs[1::2], [*widths, Z95], strict=False)
@@ -82,14 +74,6 @@ def bands(study: Study, survey: Survey, options: Options, progress: Progress) ->
     )
 
 
-def usable(runner: Runner, run: Run) -> Run:
-    """`run`, without which there is no result."""
-    if not run.ok:
-        runner.forget_failures([run])
-        raise _failure(run)
-    return run
-
-
 def extrapolation_notes(study: Study, situation: Situation) -> list[str]:
     own, known = discharge(study, situation), [discharge(study, survey.situation) for survey in study.calibration]
     if own in known:
@@ -103,10 +87,6 @@ def extrapolation_notes(study: Study, situation: Situation) -> list[str]:
         f"At {own:g} m3/s this extrapolates beyond the calibrated {span} m3/s. The bands do not cover a roughness or "
         "an error of the model that changes with the discharge."
     ]
-
-
-def _failure(run: Run) -> SolverError:
-    return SolverError(f"A run of {run.trial.situation.name} failed: {run.reason}\nIts log is {run.log}")
 
 
 def _values(run: Run) -> np.ndarray:
@@ -150,7 +130,7 @@ def _at_discharge(study: Study, middle: Trial, factor: float, follows_rating: bo
 def _part(median: np.ndarray, one: Run, other: Run, width: float) -> Part:
     """Where one end of an axis has failed, the other stands for both."""
     if not (one.ok or other.ok):
-        raise _failure(one)
+        require_ok([one, other])
     ends = [
         _values(run) if run.ok else 2 * median - _values(opposite) for run, opposite in ((one, other), (other, one))
     ]

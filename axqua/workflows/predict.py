@@ -1,7 +1,6 @@
 """A prediction: the calibrated model in a situation without measurements."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Any, Final
 
@@ -14,14 +13,14 @@ from axqua.report.page import write_page
 from axqua.report.prediction import draw_prediction, prediction_table
 from axqua.report.wording import column, counted
 from axqua.situations import slug
-from axqua.store.files import plain, replacing, write_json
+from axqua.store.files import plain, write_json
 from axqua.store.tables import write_csv
-from axqua.workflows.bands import KINDS, Bands, bands, extrapolation_notes, usable
+from axqua.workflows.bands import KINDS, Bands, bands, extrapolation_notes
 from axqua.workflows.calibrated import Calibrated, read_calibration
 from axqua.workflows.checks import note_lines, table_lines
 from axqua.workflows.job import Options, Progress, Result
+from axqua.workflows.later import Series, closing_lines, replacing_together, require_ok
 from axqua.workflows.quality import SMOKE_NOTE
-from axqua.workflows.runner import Runner
 from axqua.workflows.simulate import trial
 from axqua.workflows.situations import chosen, discharge
 from axqua.workflows.study import Study, Survey
@@ -37,7 +36,7 @@ def predict(study: Study, options: Options, progress: Progress) -> Result:
     finally:
         report = write_page(results)
     lines = [line for document in documents for line in _lines(document)]
-    lines += [f"Results: {results / PREDICTION}", *([f"Report: {report}"] if report else [])]
+    lines += closing_lines(results / PREDICTION, report)
     return Result({"predictions": documents, "folder": results / PREDICTION, "report": report}, lines)
 
 
@@ -45,8 +44,8 @@ def _predicted(
     study: Study, survey: Survey, calibrated: Calibrated, options: Options, progress: Progress
 ) -> dict[str, Any]:
     if options.bands is False:
-        runner, found = Runner(study, options, progress), None
-        runs = [usable(runner, *runner.run([trial(survey, calibrated.best, options.smoke)]))]
+        runs, found = Series(options, progress, 1).run(study, [trial(survey, calibrated.best, options.smoke)]), None
+        require_ok(runs)
         notes = [*extrapolation_notes(study, survey.situation), *(runs[0].outcome.notes if runs[0].outcome else ())]
     else:
         found = bands(study, survey, options, progress)
@@ -75,10 +74,7 @@ def _predicted(
         "summary": {quantity: _summary(table[inside & ~sample.dry], quantity) for quantity in survey.quantities},
         "notes": [*([SMOKE_NOTE] if options.smoke else []), *study.solver.model.notes, *calibrated.notes, *notes],
     }
-    with ExitStack() as together:  # all four are complete before the first is replaced, and the JSON comes last
-        json, csv, png, layer = (
-            together.enter_context(replacing(stem.with_suffix(s))) for s in (".json", ".csv", ".png", ".gpkg")
-        )
+    with replacing_together(stem, ".json", ".csv", ".png", ".gpkg") as (json, csv, png, layer):
         write_json(json, document)
         write_csv(csv, table)
         draw_prediction(png, table, document["summary"], study.solver.model.outline)

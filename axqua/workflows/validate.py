@@ -1,7 +1,6 @@
 """A validation: the best values of the last calibration, against another survey at another discharge."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Final
@@ -9,7 +8,7 @@ from typing import Any, Final
 import numpy as np
 import pandas as pd
 
-from axqua.errors import InputError, SolverError
+from axqua.errors import InputError
 from axqua.quantities import DEPTH, QUANTITIES, SPEED
 from axqua.report import wording
 from axqua.report.documents import CALIBRATION, SUMMARY, later_results
@@ -18,46 +17,36 @@ from axqua.report.layers import write_points
 from axqua.report.page import write_page
 from axqua.situations import slug
 from axqua.solvers.protocol import Outcome, Sample
-from axqua.store.files import plain, read_json, replacing, write_json
+from axqua.store.files import plain, read_json, write_json
 from axqua.store.tables import write_csv
 from axqua.workflows import quality
 from axqua.workflows.calibrated import Calibrated, read_calibration
 from axqua.workflows.checks import Check, Checker, check_lines, note_lines, table_lines
 from axqua.workflows.job import Options, Progress, Result
-from axqua.workflows.runner import Run, Runner
+from axqua.workflows.later import Series, closing_lines, replacing_together, require_ok
+from axqua.workflows.runner import Run
 from axqua.workflows.simulate import trial
 from axqua.workflows.situations import chosen, discharge, repetition
 from axqua.workflows.study import Study, Survey
 
 VALIDATION: Final = "validation"
 _RUN_KEYS = ("cas", "results", "flowrate", "prescribed_flowrates", "prescribed_elevations", "friction")
-_SUFFIXES = (".json", ".csv", ".png", ".gpkg")
 
 
 def validate(study: Study, options: Options, progress: Progress) -> Result:
     """A situation whose run fails ends the job with an error, but only once the others are written."""
     surveys = chosen(study, VALIDATION, options.situation)
-    calibrated, results, finished = read_calibration(study, options), options.results(study.case), []
-
-    def count(run: Run) -> None:
-        finished.append(run)
-        progress.step(len(finished), len(surveys))
-
-    progress.step(0, len(surveys))
-    runner = Runner(study, options, progress)
-    runs = runner.run([trial(survey, calibrated.best, options.smoke) for survey in surveys], count)
-    runner.forget_failures(runs)
+    calibrated, results = read_calibration(study, options), options.results(study.case)
+    trials = [trial(survey, calibrated.best, options.smoke) for survey in surveys]
+    runs = Series(options, progress, len(trials)).run(study, trials)
     try:
         pairs = [(survey, run) for survey, run in zip(surveys, runs, strict=True) if run.ok]
         documents = [_write(study, options, progress, calibrated, survey, run) for survey, run in pairs]
     finally:
         report = _update_report(results)
-    if failed := [run for run in runs if not run.ok]:
-        raise SolverError(
-            "\n".join(f"The run of {r.trial.situation.name} failed: {r.reason}\nIts log is {r.log}" for r in failed)
-        )
+    require_ok(runs)
     lines = [line for document in documents for line in _lines(document)]
-    lines += [f"Results: {results / VALIDATION}", *([f"Report: {report}"] if report else [])]
+    lines += closing_lines(results / VALIDATION, report)
     return Result({"validations": documents, "folder": results / VALIDATION, "report": report}, lines)
 
 
@@ -79,8 +68,7 @@ def _write(
     if options.bands:
         _add_bands(study, options, progress, survey, document, points, table)
     stem = options.results(study.case) / VALIDATION / f"{VALIDATION}-{slug(survey.situation.name)}"
-    with ExitStack() as together:  # all four are complete before the first is replaced, and the JSON comes last
-        json, csv, png, layer = (together.enter_context(replacing(stem.with_suffix(s))) for s in _SUFFIXES)
+    with replacing_together(stem, ".json", ".csv", ".png", ".gpkg") as (json, csv, png, layer):
         write_json(json, document)
         write_csv(csv, points)
         draw_validation(png, table, study.solver.model.outline)

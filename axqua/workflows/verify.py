@@ -2,26 +2,26 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from axqua.errors import InputError, SolverError
+from axqua.errors import InputError
 from axqua.quantities import QUANTITIES
 from axqua.report.page import write_page
 from axqua.report.verification import LID, VOF, agreement_table, draw_verification
 from axqua.report.wording import counted, number
 from axqua.solvers.openfoam.adapter import OpenFoam
-from axqua.store.files import plain, replacing, write_json
+from axqua.store.files import plain, write_json
 from axqua.store.tables import write_csv
 from axqua.workflows import quality
 from axqua.workflows.calibrated import read_calibration
 from axqua.workflows.checks import note_lines, table_lines
 from axqua.workflows.job import Options, Progress, Result
-from axqua.workflows.runner import Run, Runner
+from axqua.workflows.later import Series, closing_lines, replacing_together, require_ok
+from axqua.workflows.runner import Run
 from axqua.workflows.simulate import trial
 from axqua.workflows.study import Study, Survey
 
@@ -32,20 +32,11 @@ _SAME = 0.02  # the share by which the two cases' discharges and roughness const
 def verify(study: Study, options: Options, progress: Progress) -> Result:
     calibrated = read_calibration(study, options)
     vof = free_surface_study(study, calibrated.best)
-    runs: list[Run] = []
-
-    def count(run: Run) -> None:
-        runs.append(run)
-        progress.step(len(runs), 2 * len(study.calibration))
-
-    progress.step(0, 2 * len(study.calibration))
-    made = []
+    series, made = Series(options, progress, 2 * len(study.calibration)), []
     for form in (study, vof):
-        runner = Runner(form, options, progress)
-        made.append(runner.run([trial(survey, calibrated.best, options.smoke) for survey in form.calibration], count))
-        runner.forget_failures(made[-1])
-        if failed := next((run for run in made[-1] if not run.ok), None):
-            raise SolverError(f"The run of {form.case.openfoam.case} failed: {failed.reason}\nIts log is {failed.log}")
+        made.append(series.run(form, [trial(survey, calibrated.best, options.smoke) for survey in form.calibration]))
+        require_ok(made[-1], str(form.case.openfoam.case))
+
     table = pd.concat(map(_side_by_side, study.calibration, vof.calibration, *made), ignore_index=True)
     summary = {str(name): _agreement(rows) for name, rows in table.dropna(subset=VOF).groupby("quantity", sort=False)}
     notes = [*[quality.SMOKE_NOTE] * options.smoke, *_verdicts(summary), *_left_out(table), *_unlike(study, vof)]
@@ -183,12 +174,11 @@ def _described(run: Run) -> dict[str, Any]:
 def _write(study: Study, options: Options, document: dict[str, Any], table: pd.DataFrame) -> Result:
     results = options.results(study.case)
     stem = results / VERIFICATION / VERIFICATION
-    with ExitStack() as together:  # all three are complete before the first is replaced, and the JSON comes last
-        json, csv, png = (together.enter_context(replacing(stem.with_suffix(s))) for s in (".json", ".csv", ".png"))
+    with replacing_together(stem, ".json", ".csv", ".png") as (json, csv, png):
         write_json(json, document)
         write_csv(csv, table)
         draw_verification(png, table.dropna(subset=VOF))
     report = write_page(results)
     lines = [f"Verification: {document['name']}.", "", *table_lines(agreement_table(document["summary"]))]
-    lines += [*note_lines(document["notes"]), "", f"Results: {stem.parent}", *([f"Report: {report}"] if report else [])]
+    lines += [*note_lines(document["notes"]), "", *closing_lines(stem.parent, report)]
     return Result(plain(document | {"folder": stem.parent, "report": report}), lines)
