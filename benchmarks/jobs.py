@@ -80,7 +80,8 @@ def kills(root: Path) -> str:
     tally = kill_study(root, kills=50, seed=1)
     return (
         f"kill -9 at {tally.kills} moments, {tally.during_write} of them during a write, along {tally.jobs} jobs: "
-        f"{tally.repeated_runs} finished runs repeated, {tally.equal_posteriors} posteriors equal to the unbroken one"
+        f"{tally.repeated_runs} finished runs repeated, {tally.equal_posteriors} posteriors equal to the unbroken one\n"
+        f"  kills by the number of runs recorded until then: {dict(sorted(tally.progress.items()))}"
     )
 
 

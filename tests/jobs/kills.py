@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ RUNS = 8
 class Tally:
     kills: int = 0
     during_write: int = 0
+    progress: Counter = field(default_factory=Counter)  # kills by the number of runs recorded until then
     jobs: int = 0
     equal_posteriors: int = 0
     repeated_runs: int = 0  # started again after their solver had ended
@@ -52,13 +53,16 @@ def kill_study(root, kills, seed):
 def _kill_once(stage, random, tally):
     # A resumed job first writes its status for each run that it reuses.
     reused = len(list(stage.results.glob("runs/*/record.json")))
-    write = int(random.integers(1, reused + (12 if reused < RUNS else 30)))
-    moment = f"write {write}" if random.random() < 0.5 else f"time {random.uniform(0, 1 + reused / 5):.3f}"
+    write, delay = (
+        random.integers(1, reused + (14 if reused < RUNS else 50)),
+        random.choice([0, random.uniform(0, 0.3)]),
+    )
     killer = os.pathsep.join(filter(None, [str(Path(__file__).with_name("killer")), os.environ.get("PYTHONPATH")]))
-    process = stage.start("submit", "--kind", "calibration", PYTHONPATH=killer, KILL_AT=moment)
+    process = stage.start("submit", "--kind", "calibration", PYTHONPATH=killer, KILL_AT=f"{write} {delay}")
     printed = process.communicate(timeout=600)[0]
     if process.returncode:
-        assert "has died" in printed or "before it had queued" in printed, printed
+        assert "has died" in printed, printed
         assert "Traceback" not in printed, printed
         tally.kills += 1
-        tally.during_write += moment.startswith("write")
+        tally.during_write += not delay
+        tally.progress[len(list(stage.results.glob("runs/*/record.json")))] += 1

@@ -28,7 +28,7 @@ def kill_worker_during(stage, number):
 def test_kill_9_at_seeded_moments_loses_and_repeats_no_run(tmp_path):
     tally = kill_study(tmp_path, kills=8, seed=0)
     assert (tally.repeated_runs, tally.equal_posteriors) == (0, tally.jobs)
-    assert tally.during_write > 0
+    assert 0 < tally.during_write < tally.kills
 
 
 def test_four_kinds_of_failed_run_have_reasons_and_logs_and_the_job_goes_on(stage):

@@ -1,6 +1,6 @@
 """With this folder on PYTHONPATH, a worker sends KILL to its solvers and itself at the moment that $KILL_AT names.
 
-`write N` is its Nth renaming of a file or folder, with the file cut to half. `time S` is S seconds after it queued.
+`N 0` is during its Nth renaming of a file or folder, with the file cut to half. `N S` is S seconds after that renaming.
 """
 
 import os
@@ -25,15 +25,15 @@ def watch(event, arguments):
     if event != "os.rename" or "calibration-validation" not in str(arguments[0]):
         return
     number, source = next(RENAMES), Path(arguments[0])
-    if KIND == "time" and number == 0:
-        threading.Timer(float(WHEN), kill_all).start()
-    if KIND == "write" and number == int(WHEN):
+    if number == WRITE and DELAY:
+        threading.Timer(DELAY, kill_all).start()
+    elif number == WRITE:
         if source.is_file():
             os.truncate(source, source.stat().st_size // 2)
         kill_all()
 
 
 if "axqua.workflows.worker" in sys.orig_argv:
-    KIND, WHEN = os.environ["KILL_AT"].split()
+    WRITE, DELAY = map(float, os.environ["KILL_AT"].split())
     RENAMES = count(-1)  # the first two put the job into the queue
     sys.addaudithook(watch)
