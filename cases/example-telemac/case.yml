@@ -1,4 +1,7 @@
-# A synthetic gravel reach for real TELEMAC-2D. README.md has the roughness that its surveys were made with.
+# A synthetic gravel reach for real TELEMAC-2D, with a tributary and a gravel bar:
+#   axqua submit . --kind calibration
+#   axqua submit . --kind validation
+# make_example.py made the mesh and the three surveys, from a roughness of 0.06, 0.15 and 0.30 m.
 project:
   name: Synthetic gravel reach
 solver: telemac

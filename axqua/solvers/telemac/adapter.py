@@ -4,7 +4,7 @@ import functools
 import hashlib
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -142,14 +142,12 @@ class Telemac:
         except (RunFailedError, StaleRunError) as error:
             raise RunFailedError(str(error), report.simulated_seconds) from None
         plan, imbalance = Plan.load(folder), listing.flux_imbalance(balances)
-        if (asked := trial.situation.duration) and not trial.smoke and not np.isclose(asked, plan.seconds):
-            notes.append(f"The duration of {asked:g} s became {plan.seconds:g} s, a whole number of time steps.")
         return Outcome(
             simulated_seconds=report.simulated_seconds,
             flux_imbalance=imbalance,
             steady=None if imbalance is None else imbalance <= self._case.hydrodynamics.flux_tolerance,
             remaining={} if report.ending == "restless" else report.remaining,
-            notes=(*notes, *([_ENDINGS[report.ending]] if report.ending in _ENDINGS else [])),
+            notes=(*notes, *_notes_on_length(trial, plan, report)),
             details=self._details(variant, plan),
         )
 
@@ -189,6 +187,15 @@ class Telemac:
         folder.mkdir(parents=True, exist_ok=True)
         nowhere = Points(*(np.empty(0) for _ in range(5)))
         replace(self._variant(Trial(parameters, Situation(), nowhere, ())), may_run_on=False).write(folder, {})
+
+
+def _notes_on_length(trial: Trial, plan: Plan, report: Report) -> Iterator[str]:
+    if (asked := trial.situation.duration) and not trial.smoke and not np.isclose(asked, plan.seconds):
+        yield f"The duration of {asked:g} s became {plan.seconds:g} s, a whole number of time steps."
+    if report.was_eased:
+        yield f"The run was made again, with the boundary values reached gradually over {plan.eased_seconds:g} s."
+    if report.ending in _ENDINGS:
+        yield _ENDINGS[report.ending]
 
 
 def _version(path: Path) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """The built model: the user's files, read without TELEMAC and never written."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -112,6 +113,10 @@ def _read_steerings(case: Case) -> dict[str, Steering]:
     if not path.is_file():
         raise InputError(f"The steering file {path} does not exist. Set telemac.steering_file in {case.file.name}.")
     steerings = {MAIN: Steering(read_text(path), path)}
+    if any(
+        re.search(r"\b3D\b|HORIZONTAL LEVELS|PLANS HORIZONTAUX", entry.keyword) for entry in steerings[MAIN].entries
+    ):
+        raise InputError(f"{path} steers TELEMAC-3D, and axqua runs TELEMAC-2D. Use `solver: command` for this model.")
     for module in _COUPLED:
         if module in steerings[MAIN].string("COUPLING WITH").lower():
             file = steerings[MAIN].file(f"{module.upper()} STEERING FILE")

@@ -6,9 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-_FIELD = re.compile(
-    r"^(NOM1?|TYPE|TAILLE|DEFAUT1|SUBMIT|CHOIX1|APPARENCE) *=\s*((?:'(?:[^']|'')*'|;\s*|[^\s';]+)*)", re.M
-)
+_FIELD = re.compile(r"^(NOM1?|TYPE|DEFAUT1|SUBMIT|CHOIX1) *=\s*((?:'(?:[^']|'')*'|;\s*|[^\s';]+)*)", re.M)
 _HELP = re.compile(r"^AIDE1? *=\s*'(?:[^']|'')*'", re.M)
 
 
@@ -17,7 +15,6 @@ class Keyword:
     english: str
     french: str
     kind: str  # REAL, INTEGER, LOGICAL or STRING
-    is_list: bool
     default: tuple[str, ...]
     has_choices: bool
     opened_as: str  # such as T2DGEO; "" if it names no file
@@ -33,7 +30,6 @@ def read_dictionary(path: Path) -> Mapping[str, Keyword]:
             english=fields["NOM1"],
             french=fields["NOM"],
             kind=fields["TYPE"],
-            is_list=int(fields.get("TAILLE") or 1) > 1 or "LIST" in fields.get("APPARENCE", "").split("DYN")[1:],
             default=tuple(fields.get("DEFAUT1", "").replace(";", " ").split()),
             has_choices="CHOIX1" in fields,
             opened_as=fields.get("SUBMIT", ";").split(";")[1],

@@ -21,7 +21,7 @@ from axqua.solvers.telemac.clock import Clock
 from axqua.solvers.telemac.fields import implausible_speed, not_finite, sample_frame
 from axqua.solvers.telemac.installation import MAIN, find_installation
 from axqua.solvers.telemac.mesh import Stencil
-from axqua.solvers.telemac.plan import RESULTS, START, WATCH, Plan, Report
+from axqua.solvers.telemac.plan import EASED, RESULTS, START, WATCH, Plan, Report
 from axqua.solvers.telemac.restart import Part, extrapolated, write_restart
 from axqua.solvers.telemac.selafin import BOTTOM, FRICTION, Selafin, write_selafin
 from axqua.solvers.telemac.steering import Steering, Value
@@ -72,35 +72,47 @@ class Driver:
         self._report.save(self._folder)
 
     def _from_any_start(self) -> Selafin:
-        """No short cut may decide that parameter values count as failed: the plain run has the last word."""
-        if self._plan.settles:
-            start = START if (self._folder / START).exists() else None
-            try:
-                return self._from(start, _MOST_LEAPS)
-            except LegFailedError as failure:
-                if self._plan.is_continued or failure.exit_code != 1 or not (start or self._leaps):
-                    raise
-                print(f"axqua: this start is given up: {failure}", flush=True)
-        return self._from(None, 0)
+        """No short cut may decide that parameter values count as failed: the most careful run has the last word."""
+        plan, start = self._plan, START if (self._folder / START).exists() else None
+        try:
+            return self._from(start, plan.ramp_seconds, _MOST_LEAPS)
+        except LegFailedError as failure:
+            if plan.is_continued or failure.exit_code != 1 or not (start or self._leaps or plan.eased_seconds):
+                raise
+            print(f"axqua: this start is given up: {failure}", flush=True)
+        if plan.eased_seconds:
+            self._steerings[MAIN] = self._steerings[MAIN].edited({"LIQUID BOUNDARIES FILE": EASED})
+            self._save(was_eased=True)
+        return self._from(None, max(plan.ramp_seconds, plan.eased_seconds), 0)
 
-    def _from(self, start: str | None, leaps: int) -> Selafin:
+    def _from(self, start: str | None, ramp_seconds: float, leaps: int) -> Selafin:
         print(f"{listing.NEW_START} {'finished runs' if start else 'the initial state of the model'}", flush=True)
         self._listing, self._leaps = "", 0
-        result = self._settle(start, leaps) if self._plan.settles else self._leg(self._plan.seconds, {})
-        # An unstable spot flickers, so one calm frame does not clear it.
-        for frame in range(result.frames)[-3:] if self._plan.settles else [-1]:
-            if flaw := implausible_speed(result, frame, self._plan.open_nodes):
-                raise LegFailedError(flaw)
+        if self._plan.settles:
+            result = self._settle(start, 0 if start else ramp_seconds, leaps)
+        else:
+            result = self._leg(self._plan.seconds, {})
+        if flaw := self._flaw(result):
+            raise LegFailedError(flaw)
         return result
 
-    def _settle(self, start: str | None, leaps: int) -> Selafin:
-        plan, ramp = self._plan, 0.0 if start else self._plan.ramp_seconds
+    def _flaw(self, result: Selafin) -> str:
+        """An unstable spot flickers, so one calm frame does not clear it."""
+        frames = range(result.frames)[-3 if self._plan.settles else -1 :]
+        return next(filter(None, (implausible_speed(result, frame, self._plan.open_nodes) for frame in frames)), "")
+
+    def _settle(self, start: str | None, ramp: float, leaps: int) -> Selafin:
+        plan = self._plan
         seconds = settling.SHORTEST_LEG * plan.time_scale if start and plan.time_scale else ramp + plan.seconds / 4
         result = self._watched_leg(start, seconds)
         progress = settling.Progress(plan.tolerance, plan.flux_tolerance, plan.seconds, result.time(0) + ramp)
+        flawed_since = math.inf
         while not (verdict := self._judge(progress, result)).ending:
-            seconds = verdict.more_seconds
-            if parts := (extrapolated(result) if verdict.is_far and self._leaps < leaps else None):
+            flawed_since = min(flawed_since, result.time()) if self._flaw(result) else math.inf
+            if result.time() - flawed_since >= verdict.time_scale / 2:  # longer than the shock of a start lasts
+                break
+            seconds, may_leap = verdict.more_seconds, self._leaps < leaps and flawed_since == math.inf
+            if parts := (extrapolated(result) if verdict.is_far and may_leap else None):
                 print("axqua: going on from the state that the last frames point to", flush=True)
                 self._leaps, seconds = self._leaps + 1, settling.SHORTEST_LEG * verdict.time_scale
                 progress.leap()
@@ -196,7 +208,7 @@ class Driver:
         for module in RESULTS.keys() & self._steerings.keys():
             result = self._result(module)
             write_selafin(self._folder / RESULTS[module], result.grid(), [(result.time(), result.variables())])
-        for path in (self._folder / name for name in (*self._plan.bulky, START, WATCH)):
+        for path in (self._folder / name for name in (*self._plan.bulky, START, WATCH, EASED)):
             path.unlink(missing_ok=True)
 
 

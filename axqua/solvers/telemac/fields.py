@@ -55,4 +55,4 @@ def implausible_speed(result: Selafin, frame: int, open_nodes: Sequence[int]) ->
     if not impossible.any():
         return ""
     worst = np.argmax(speed * impossible)
-    return f"implausible speed of {speed[worst]:.3g} m/s at node {worst + 1}, a sign of numerical instability"
+    return f"implausible speed of {speed[worst]:.3g} m/s at node {worst + 1}: the model is unstable at these values"

@@ -8,7 +8,7 @@ import numpy as np
 from axqua.errors import InputError
 from axqua.situations import Situation
 from axqua.solvers.telemac.boundaries import LiquidBoundary
-from axqua.solvers.telemac.series import Series, curve_ranges
+from axqua.solvers.telemac.series import FOREVER, Series, curve_ranges
 from axqua.solvers.telemac.steering import Steering, Value
 
 FLOWS, LEVELS, CURVES = "PRESCRIBED FLOWRATES", "PRESCRIBED ELEVATIONS", "STAGE-DISCHARGE CURVES"
@@ -94,6 +94,27 @@ class Forcing:
             left = [int(option) for option in self._list(CURVES, curves)]
             lists |= {CURVES: left} if any(left) else {CURVES: None, f"{CURVES} FILE": None}
         return Forcing(self.steering.edited(lists), self.boundaries, series, self.start, self.end)
+
+    def eased_from(self, built: "Forcing", seconds: float) -> Series | None:
+        """A series that passes from the `built` values to these; None if they are the same, or not all are known."""
+        times = np.union1d(self.series.times if self.series else [FOREVER], [self.start, self.start + seconds])
+        share = np.clip((times - self.start) / seconds, 0, 1)
+        columns = (
+            {name: np.interp(times, self.series.times, v) for name, v in self.series.columns.items()}
+            if self.series
+            else {}
+        )
+        differs = False
+        for boundary in (b for b in self.boundaries if not self.has_curve(b.number)):
+            for keyword in [FLOWS] * boundary.has_flow + [LEVELS] * boundary.has_level:
+                old, new = (
+                    np.array([one.value(keyword, boundary.number, t) for t in times], float) for one in (built, self)
+                )
+                if np.isnan(new).any():
+                    return None
+                if not (built.has_curve(boundary.number) or np.isnan(old).any() or np.array_equal(old, new)):
+                    columns[_COLUMN[keyword].format(boundary.number)], differs = old + share * (new - old), True
+        return Series(times, columns) if differs else None
 
     def _list(self, keyword: str, new: Mapping[int, float]) -> list[float]:
         return [new.get(b.number, self._listed(keyword, b.number) or 0.0) for b in self.boundaries]

@@ -10,8 +10,9 @@ from axqua.store.files import read_json, write_json
 RESULTS = {"telemac2d": "result.slf", "gaia": "gaia-result.slf"}  # by module
 START = "start.slf"  # the state that a warm start begins with
 WATCH = "watch.npz"  # the stencil of the points that must settle
+EASED = "eased.qsl"  # boundary values that pass gently from the built ones to the trial's
 WORK = "work"
-RESERVED = {*RESULTS.values(), START, WATCH, WORK, LOG, "telemac-plan.json", "telemac-report.json"}
+RESERVED = {*RESULTS.values(), START, WATCH, EASED, WORK, LOG, "telemac-plan.json", "telemac-report.json"}
 
 
 class _Stored:
@@ -40,6 +41,7 @@ class Plan(_Stored):
     seconds: float  # the length of a run that does not settle; else that of the built model
     settles: bool
     ramp_seconds: float = 0.0  # from the built start until the boundary values are constant
+    eased_seconds: float = 0.0  # how long that passage takes; 0 without one
     tolerance: dict[str, float] = field(default_factory=dict)
     static: list[str] = field(default_factory=list)  # variables of the user's restart that later legs must keep
     open_nodes: list[int] = field(default_factory=list)  # where all the water of a steady flow enters and leaves
@@ -54,6 +56,7 @@ class Report(_Stored):
     simulated_seconds: float = 0.0  # of all finished legs, those of a start that was given up too
     end_time: float | None = None  # of the last frame; None until the run is complete
     failure: str = ""
+    was_eased: bool = False
     ending: str = ""  # of a run that settles: settled, restless or limit
     remaining: dict[str, float] = field(default_factory=dict)
     time_scale: float | None = None  # s, see `settling`

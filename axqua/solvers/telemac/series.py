@@ -12,7 +12,7 @@ from axqua.errors import InputError
 from axqua.solvers.telemac.steering import Steering, to_number
 from axqua.solvers.telemac.texts import numbered_words
 
-_FOREVER = 1e12  # s
+FOREVER = 1e12  # s
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Series:
     def held(self, start: float, end: float) -> "Series":
         """The values at `end` hold from then on, since TELEMAC stops at a time beyond the last row."""
         part = self.between(min(start, self.times[0]), end)
-        return Series(np.append(part.times, _FOREVER), {name: np.append(v, v[-1]) for name, v in part.columns.items()})
+        return Series(np.append(part.times, FOREVER), {name: np.append(v, v[-1]) for name, v in part.columns.items()})
 
     def with_column(self, name: str, values: np.ndarray) -> "Series":
         return replace(self, columns={**self.columns, name: values})

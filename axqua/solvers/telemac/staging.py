@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,12 @@ import numpy as np
 from axqua.case.schema import Case
 from axqua.errors import InputError
 from axqua.quantities import BED_CHANGE, DEPTH, QUANTITIES
+from axqua.situations import Situation
 from axqua.solvers.protocol import Trial
 from axqua.solvers.telemac.built import GAIA, BuiltModel
 from axqua.solvers.telemac.installation import MAIN
 from axqua.solvers.telemac.mesh import Stencil
-from axqua.solvers.telemac.plan import RESULTS, START, WATCH, Plan, Report
+from axqua.solvers.telemac.plan import EASED, RESULTS, START, WATCH, Plan, Report
 from axqua.solvers.telemac.restart import STATIC, Part, blend_weights, write_restart
 from axqua.solvers.telemac.selafin import FRICTION, Selafin
 from axqua.solvers.telemac.steering import Steering, Value
@@ -22,7 +24,7 @@ from axqua.solvers.telemac.variant import Variant
 PRINTOUTS = "VARIABLES FOR GRAPHIC PRINTOUTS"
 _SMOKE_STEPS = 10
 _MOST_WATCHED = 5000  # points; an even choice among more has the same RMS
-_USUAL, _FINEST = 1 / 20, 1 / 1000  # tolerances, as shares of an instrument's error
+_USUAL, _FINEST = 1 / 5, 1 / 1000  # tolerances, as shares of an instrument's error
 _SMALL_INPUTS = ("FRICTION DATA FILE", "LIQUID BOUNDARIES FILE", "FORTRAN FILE")
 
 
@@ -38,7 +40,8 @@ def stage(folder: Path, case: Case, variant: Variant, stencil: Stencil) -> None:
         "STOP IF A STEADY STATE IS REACHED": None,
         "PARALLEL PROCESSORS": None,
     }
-    settles = model.steady_from is not None and not trial.smoke and trial.situation.duration is None
+    is_steady = model.steady_from is not None and not trial.smoke
+    settles = is_steady and trial.situation.duration is None
     static = [name for name in STATIC if model.previous and name in model.previous.names]
     static = [name for name in static if name != FRICTION or not variant.values.set_friction]
     if settles:
@@ -57,9 +60,10 @@ def stage(folder: Path, case: Case, variant: Variant, stencil: Stencil) -> None:
         seconds=seconds,
         settles=settles,
         ramp_seconds=0 if model.steady_from is None else model.steady_from - model.forcing.start,
+        eased_seconds=_ease(folder, variant, 0.75 * seconds if settles else seconds / 2) if is_steady else 0,
         tolerance=_tolerance(trial),
         static=static,
-        open_nodes=_open_nodes(model) if settles else [],
+        open_nodes=_open_nodes(model) if is_steady else [],
         time_scale=_warm_start(folder, model, trial, static) if settles else None,
         is_continued=any(not neighbour.offset.any() for neighbour in trial.neighbours),
     ).save(folder)
@@ -73,6 +77,15 @@ def _output(module: str, steering: Steering) -> dict[str, Value]:
         needed += ["OMEGA", "1/R"] * steering.flag("SECONDARY CURRENTS")
     letters = dict.fromkeys([*re.findall(r"[^,; ]+", steering.string(PRINTOUTS)), *needed])
     return {PRINTOUTS: ",".join(letters), "RESULTS FILE": RESULTS[module], "RESULTS FILE FORMAT": "SERAFIND"}
+
+
+def _ease(folder: Path, variant: Variant, seconds: float) -> float:
+    """A sudden change of discharge or level can upset a model with long steps, so a gentle one is kept ready."""
+    built = replace(variant, trial=replace(variant.trial, parameters={}, situation=Situation())).forcing
+    if not (series := variant.forcing.eased_from(built, seconds)):
+        return 0
+    (folder / EASED).write_text(series.text(), "utf-8")
+    return seconds
 
 
 def _open_nodes(model: BuiltModel) -> list[int]:

@@ -81,6 +81,7 @@ def test_a_table_is_read_however_it_was_saved(reach):
         ("geometry.slf", "\x89HDF\r\n", "Convert MED"),
         ("initial.slf", None, "PREVIOUS COMPUTATION FILE names .*which does not exist"),
         ("steady.cas", "", "has no GEOMETRY FILE"),
+        ("steady.cas", "NUMBER OF HORIZONTAL LEVELS = 5", "steers TELEMAC-3D"),
     ],
 )
 def test_a_broken_file_is_named(reach, name, content, message):

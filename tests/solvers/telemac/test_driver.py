@@ -126,12 +126,24 @@ def test_a_bad_run_fails_with_its_reason(reach, keywords, parameters, reason):
         reach.run(trial(parameters, SHORT))
 
 
-def test_a_spurious_speed_on_the_rhine_fails_a_run_that_ends_normally(tmp_path, shared):
+@pytest.fixture
+def rhine(tmp_path, shared):
     rhine = Reach(tmp_path, shared / "cases/wesel")
-    at = points(*pd.read_csv(rhine.model / "water_levels_1997.csv")[["x", "y"]].to_numpy().T)
+    return rhine, points(*pd.read_csv(rhine.model / "water_levels_1997.csv")[["x", "y"]].to_numpy().T)
+
+
+def test_a_change_of_discharge_that_upsets_the_rhine_is_made_again_gently(rhine):
+    rhine, at = rhine
+    made = rhine.run(trial({}, Situation(prescribed_flowrate=1300, prescribed_elevation=12.3), (SPEED,), at))
+    assert "given up: implausible speed" in made.log and made.outcome.steady and "gradually" in made.outcome.notes[0]
+    assert balances(made.log)[-1].fluxes[0] == pytest.approx(1300) and np.abs(made.result.read(U)).max() < 2
+
+
+def test_a_spurious_speed_on_the_rhine_fails_a_run_that_ends_normally(rhine):
+    rhine, at = rhine
     with pytest.raises(RunFailedError, match="implausible speed") as failure:
         rhine.run(trial({f"zone{n}": 0.5 for n in range(1, 5)}, at=at, tolerance={DEPTH: 0.01}))
-    assert failure.value.simulated_seconds > 3000
+    assert 3000 < failure.value.simulated_seconds < 40_000
 
 
 def test_four_kinds_of_failure_are_recorded_and_the_job_goes_on(reach, monkeypatch, tmp_path):
