@@ -16,6 +16,7 @@ from axqua.inference.sampler import sample
 _DRAWS = 600
 _PROBES = 400  # draws on which the doubt is worked out
 _CANDIDATES = 300
+_SUSPECTS = 1000
 
 
 class Belief:
@@ -35,10 +36,11 @@ class Belief:
         self.weights = self.likelihood.weights(self.sample.unit)
         self.modelled = emulator.offset + emulator.scores(self.sample.unit)[0].mean(axis=0) @ emulator.basis
         self.doubt = Doubt(self.likelihood, failures, self.sample.unit[:_PROBES], self.draws[:_PROBES], rng)
+        self.suspect, self.clearance = self._suspect(rng)
 
-    def log_likelihood(self, unit: np.ndarray) -> np.ndarray:
+    def log_likelihood(self, unit: np.ndarray, power: float = 1.0) -> np.ndarray:
         """Parameters at which the solver fails cannot be the answer."""
-        return self.likelihood(unit) + (self.failures.log_success(unit) if self.failures else 0)
+        return self.likelihood(unit, power) + (power * self.failures.log_success(unit) if self.failures else 0)
 
     def log_density(self, unit: np.ndarray) -> np.ndarray:
         """Of the posterior in the user's units, up to a constant."""
@@ -58,12 +60,28 @@ class Belief:
         start, limits = unit[np.argmax(self.log_density(unit))] / scale, [(0, 1 / s) for s in scale]
         return scale * minimize(objective, start, jac=True, method="L-BFGS-B", bounds=limits, options={"maxiter": 60}).x
 
+    def _suspect(self, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+        """The likeliest place of another mode, and by how many of its own errors the emulator rules it out.
+
+        The likelihood asks all scores to be wrong together by chance. But a model that folds back on itself does just
+        that, so here the typical score is held against its error.
+        """
+        unit = self.space.to_unit(self.space.quantile(rng.random((_SUSPECTS, len(self.space)))))
+        residuals, variances = self.likelihood.residuals(unit)
+        squares = (residuals - self.likelihood.residuals(self.sample.unit)[0].mean(axis=0)) ** 2
+        clearance = np.sqrt((squares / variances).sum(axis=1) / (1 - 1 / variances).sum(axis=1).clip(1e-9))
+        clearance[squares.sum(axis=1) < 50 + 4 * len(self.space)] = np.inf
+        if self.failures:
+            clearance[self.failures.log_success(unit) < np.log(0.7)] = np.inf
+        return unit[np.argmin(clearance)], float(clearance.min())
+
     def next_runs(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Points of the cube, from the draws and from beyond them: slopes are learnt best over a long base."""
         unit = self.sample.unit[rng.integers(_DRAWS, size=max(_CANDIDATES, 3 * count))]
         stretch = 0.7 * (2.5 / 0.7) ** rng.random((len(unit), 1))
         stretch[::4] = 1
         if self.emulator.noise > 0.03:
-            stretch[1::4] *= 4
+            stretch[1::4] *= T["nst"]
+            stretch[2::4] *= T["nst"] ** 0.5
         candidates = (unit.mean(axis=0) + (unit - unit.mean(axis=0)) * stretch).clip(0, 1)
         return self.doubt.choose(np.unique(candidates, axis=0), count, rng)

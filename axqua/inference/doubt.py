@@ -45,11 +45,12 @@ class Doubt:
             slopes @ slopes.T
             + likelihood.hidden_variance
             + 0.5 * kernel * (curvature @ curvature.T)
-            + 0.5 * typical @ typical.T
+            + 1.0 * typical @ typical.T
         )
         moves = (self._features * ((kernel * self._effect) @ self._features)).sum(axis=0)
         if failures:
-            moves += self._edge_moves(failures.scenarios(unit, _SCENARIOS, rng)).var(axis=1)
+            works = failures.scenarios(unit, _SCENARIOS, rng)
+            moves += self._edge_moves(works).var(axis=1) + 0.5 * (1 - works.mean()) ** 2
         self._moves = moves.reshape(2, -1).sum(axis=0).clip(1e-300)
         self.error = float(np.sqrt(self._moves.max()))
 
@@ -80,7 +81,7 @@ class Doubt:
 
     def _edge_moves(self, works: np.ndarray) -> np.ndarray:
         """The features' means (features, scenarios) over the draws at which the solver works."""
-        return self._features.T @ works / works.mean(axis=0).clip(0.2)
+        return T["edge2"] * self._features.T @ works / works.mean(axis=0).clip(0.2)
 
 
 def _axes(draws: np.ndarray) -> np.ndarray:

@@ -13,14 +13,17 @@ class Emulator:
     times one matrix over the outputs (Conti and O'Hagan 2010).
     """
 
-    def __init__(self, space: Space, unit: np.ndarray, outputs: np.ndarray, sigma: np.ndarray) -> None:
+    def __init__(self, space: Space, unit: np.ndarray, outputs: np.ndarray, sigma: np.ndarray, fit: np.ndarray) -> None:
+        """From runs at `unit` (N, d). It is most exact where the outputs (N, n) are near `fit` (n,)."""
         self.unit, self.offset = unit, outputs.mean(axis=0)
         right, values, left = np.linalg.svd(((outputs - self.offset) / sigma).T, full_matrices=False)
         rank = np.count_nonzero(values > max(1e-6, 1e-9 * values[0]))
         scores = left[:rank].T * values[:rank]
-        self.kernel = fit_kernel(space, unit, scores)
+        squares = (((outputs - fit) / sigma) ** 2).sum(axis=1)
+        farness = (squares / (squares.mean() + 1)) ** 3
+        self.kernel = fit_kernel(space, unit, scores, farness)
 
-        self._whitener = self.kernel.whitener(self.kernel(unit, unit))
+        self._whitener = self.kernel.whitener(self.kernel(unit, unit), farness)
         ones = self._whitener.sum(axis=0)
         self._level_sd = 1 / np.linalg.norm(ones)
         self._ones = ones * self._level_sd
@@ -34,7 +37,6 @@ class Emulator:
             np.linalg.norm(self._whitener @ weights, axis=1) / precision.clip(1e-300) / len(sigma) ** 0.5
         )
         self.noise = float(np.sqrt(self.kernel.nugget * covariance.trace() / len(sigma)))
-
         # Noise alone gives singular values up to this edge. Kept, they would pull the posterior toward the runs.
         kept = np.count_nonzero(values[:rank] > 1 * self.noise * (len(sigma) ** 0.5 + len(unit) ** 0.5))
         self.basis = right.T[:kept] * sigma

@@ -1,6 +1,6 @@
 """The covariance function that all outputs share, and its fit to the runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -13,7 +13,7 @@ _PIVOT = 0.75  # a bent axis keeps its slope here
 
 @dataclass(frozen=True)
 class Kernel:
-    """A linear trend plus a Matern 5/2 process, over axes of the unit cube that are each bent.
+    """A linear trend plus a Matern process, over axes of the unit cube that are each bent.
 
     On a logarithmic axis a bend is a Box-Cox power, so the fit chooses freely between ks, log ks and ks^(1/6).
     """
@@ -22,17 +22,21 @@ class Kernel:
     lengths: np.ndarray
     bends: np.ndarray
     amplitude: float  # the variance about the trend
+    smoothness: float  # the share of Matern 5/2; the rest is Matern 3/2, which allows for kinks
     nugget: float  # the variance of what differs between two runs at one point
+    slack: float  # more of it for runs far from the measurements, so that their oddities do not bend the fit nearby
+    curvature: float = 0.0  # the variance of a further bend, which stands for the doubt about the fitted ones
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         a, b = self.bent(a), self.bent(b)
-        matrix = matern(scaled_distances(a / self.lengths, b / self.lengths))
+        matrix = matern(scaled_distances(a / self.lengths, b / self.lengths), self.smoothness)
         matrix *= self.amplitude
-        matrix += a @ (b * self.relevance**2).T
+        matrix += np.hstack([a, self.curvature * a * a]) @ (np.hstack([b, b * b]) * np.tile(self.relevance**2, 2)).T
         return matrix
 
     def diagonal(self, unit: np.ndarray) -> np.ndarray:
-        return self.bent(unit) ** 2 @ self.relevance**2 + self.amplitude
+        squares = self.bent(unit) ** 2
+        return (squares + self.curvature * squares**2) @ self.relevance**2 + self.amplitude
 
     def bent(self, unit: np.ndarray) -> np.ndarray:
         """Outside the cube, where runs from wider limits lie, an axis goes on straight."""
@@ -47,10 +51,10 @@ class Kernel:
         growth = np.expm1(self.bends * offset)
         return (offset * (growth + 1) - growth / self.bends) / self.bends + offset * (growth + 1) * (unit - inside)
 
-    def whitener(self, matrix: np.ndarray) -> np.ndarray:
-        """W with W W' = the inverse of the runs' covariance `matrix` plus the nugget."""
-        noise = self.nugget + 1e-11 * matrix.diagonal().max()
-        return lapack.dtrtri(np.linalg.cholesky(matrix + noise * np.eye(len(matrix))), lower=True)[0].T
+    def whitener(self, matrix: np.ndarray, farness: np.ndarray) -> np.ndarray:
+        """W with W W' = the inverse of the runs' covariance `matrix` plus nugget and slack."""
+        noise = self.nugget + self.slack * farness + 1e-11 * matrix.diagonal().max()
+        return lapack.dtrtri(np.linalg.cholesky(matrix + np.diag(noise)), lower=True)[0].T
 
 
 def scaled_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -61,8 +65,8 @@ def scaled_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.sqrt(np.abs(square, out=square), out=square)
 
 
-def matern(r: np.ndarray) -> np.ndarray:
-    matrix = r / 3
+def matern(r: np.ndarray, smoothness: float = 1.0) -> np.ndarray:
+    matrix = r * (smoothness / 3)
     matrix += 1
     matrix *= r
     matrix += 1
@@ -70,44 +74,51 @@ def matern(r: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def fit_kernel(space: Space, unit: np.ndarray, scores: np.ndarray) -> Kernel:
+def fit_kernel(space: Space, unit: np.ndarray, scores: np.ndarray, farness: np.ndarray) -> Kernel:
     """The most probable kernel for runs at `unit` (N, d) with the outputs `scores` (N, k), in sigmas."""
     centre, spread = _prior(space)
     if len(unit) < 3 or not scores.size:
         return _kernel(centre)
 
     def objective(z: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = _misfit(_kernel(centre + spread * z), unit, scores)
+        value, gradient = _misfit(_kernel(centre + spread * z), unit, scores, farness)
         return weight * value + 0.5 * z @ z, weight * gradient * spread + z
 
     # Outputs that move alike say no more about the kernel than one of them does.
     spectrum = np.linalg.norm(scores, axis=0)
-    weight = min(3.0, spectrum.sum() ** 2 / (spectrum @ spectrum)) * 1
+    weight = min(2.0, spectrum.sum() ** 2 / (spectrum @ spectrum)) * 1
     # From a tiny nugget no slope leads to a large one, so a noisy solver needs a start of its own.
     starts = np.zeros((2, len(centre)))
     starts[1, 1] = (-6 - centre[1]) / spread[1]
     limits, options = [(-4, 4)] * len(centre), {"maxiter": 60, "ftol": 1e-5}
     fits = [minimize(objective, z, jac=True, method="L-BFGS-B", bounds=limits, options=options) for z in starts]
-    return _kernel(centre + spread * min(fits, key=lambda fit: fit.fun).x)
+    return replace(_kernel(centre + spread * min(fits, key=lambda fit: fit.fun).x), curvature=T["cv"] / weight**2)
 
 
 def _prior(space: Space) -> tuple[np.ndarray, np.ndarray]:
     """Means and standard deviations of the normal priors on the vector that `_kernel` takes."""
     d, log_spans = len(space), space.span * space.logarithmic
-    centre = np.r_[-0.5, -14.0, 0.5, 0, np.zeros(2 * d), 0.2 * log_spans]
-    spread = np.r_[1.5, 6.0, 1.0, 1e-3, np.full(d, 1.0), np.full(d, 0.5), np.maximum(0.3 * log_spans, 0.5)]
+    centre = np.r_[-1, -14.0, 0.4, 0, -1, -9, np.zeros(2 * d), 0.2 * log_spans]
+    spread = np.r_[1.5, 6.0, 1.0, 1.0, 2.5, 2, np.full(d, 1.0), np.full(d, 0.3), np.maximum(0.15 * log_spans, 0.5)]
     return centre, spread
 
 
 def _kernel(vector: np.ndarray) -> Kernel:
     """An axis that matters little to the trend is taken to be long as well, which is how idle parameters drop out."""
-    (amplitude, nugget, length, bend), (relevance, lengths, bends) = vector[:4], vector[4:].reshape(3, -1)
-    bends = bends + bend
-    bends = np.where(np.abs(bends) < 1e-5, 1e-5, bends)
-    return Kernel(np.exp(relevance), np.exp(length + lengths - relevance), bends, np.exp(2 * amplitude), np.exp(nugget))
+    amplitude, nugget, length, bend, smoothness, slack = vector[:6]
+    relevance, lengths, bends = vector[6:].reshape(3, -1)
+    return Kernel(
+        relevance=np.exp(relevance),
+        lengths=np.exp(length + lengths - relevance),
+        bends=np.where(np.abs(bends + bend) < 1e-5, 1e-5, bends + bend),
+        amplitude=np.exp(2 * amplitude),
+        smoothness=1 / (1 + np.exp(-smoothness)),
+        nugget=np.exp(nugget),
+        slack=np.exp(slack),
+    )
 
 
-def _misfit(kernel: Kernel, unit: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
+def _misfit(kernel: Kernel, unit: np.ndarray, scores: np.ndarray, farness: np.ndarray) -> tuple[float, np.ndarray]:
     """Minus the log marginal likelihood, with level and scale integrated out, and its gradient.
 
     Rasmussen and Williams (2006), equations 2.45 and 5.9.
@@ -115,8 +126,12 @@ def _misfit(kernel: Kernel, unit: np.ndarray, scores: np.ndarray) -> tuple[float
     x, freedom = kernel.bent(unit), len(unit) - 1
     scaled = x / kernel.lengths
     r = scaled_distances(scaled, scaled)
-    smooth = kernel.amplitude * matern(r)
-    whitener = kernel.whitener((x * kernel.relevance**2) @ x.T + smooth)
+    smooth, decay, share = (
+        kernel.amplitude * matern(r, kernel.smoothness),
+        kernel.amplitude * np.exp(-r),
+        kernel.smoothness,
+    )
+    whitener = kernel.whitener((x * kernel.relevance**2) @ x.T + smooth, farness)
     inverse = whitener @ whitener.T
     ones = inverse.sum(axis=1)
     inverse -= np.outer(ones, ones / ones.sum())
@@ -125,10 +140,17 @@ def _misfit(kernel: Kernel, unit: np.ndarray, scores: np.ndarray) -> tuple[float
     value = 0.5 * (np.log(ones.sum()) + freedom * np.log(squares)) - np.log(whitener.diagonal()).sum()
 
     by_entry = 0.5 * (inverse - freedom / squares * solved @ solved.T)
-    radial = by_entry * (kernel.amplitude * 5 / 3 * (1 + r) * np.exp(-r))
+    radial = by_entry * decay * (5 + 5 / 3 * share * (r - 2))
     by_scaled = 2 * (radial @ scaled - radial.sum(axis=1)[:, None] * scaled)
     by_trend = 2 * by_entry @ x * kernel.relevance**2
     by_length = -(by_scaled * scaled).sum(axis=0)
     by_bend = ((by_trend + by_scaled / kernel.lengths) * kernel.bent_by_bend(unit)).sum(axis=0)
-    shared = [2 * np.vdot(by_entry, smooth), kernel.nugget * by_entry.trace(), by_length.sum(), by_bend.sum()]
+    shared = [
+        2 * np.vdot(by_entry, smooth),
+        kernel.nugget * by_entry.trace(),
+        by_length.sum(),
+        by_bend.sum(),
+        np.vdot(by_entry, r * r * decay) * share * (1 - share) / 3,
+        kernel.slack * by_entry.diagonal() @ farness,
+    ]
     return value, np.concatenate([shared, (by_trend * x).sum(axis=0) - by_length, by_length, by_bend])

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from axqua.inference import stopping
 from axqua.inference.belief import Belief
 from axqua.inference.calibration import Calibration, Step
 from axqua.inference.doubt import distance
@@ -47,14 +48,18 @@ class Learner:
         """The next parameter sets (k, d); none when the calibration is finished."""
         settings, belief, rng = self._settings, self._belief, self._generator(1)
         left = settings.max_runs - len(self._parameters)
-        if left <= 0 or (settings.stop_early and self._converged()):
+        if left <= 0 or self._converged():
             return np.empty((0, len(self._space)))
         count = max(min(settings.batch, left - 1), 1)
         if belief is None:
             return self._space.quantile(rng.random((count, len(self._space))))
-        if left == 1 or (settings.stop_early and self._settled(0.12, 0)):
+        error, runs = self._history[-1].expected_error, len(self._parameters)
+        settled, unsure = stopping.settled(belief, error, runs), stopping.may_hide_a_mode(belief, runs)
+        if left == 1 or (settled and not unsure and self._may_stop()):
             return self._space.from_unit(belief.best[None])
-        return self._space.from_unit(belief.next_runs(count, rng))
+        # The look for another mode waits until this one is roughly known, since the runs here sharpen the whole trend.
+        looks = [belief.suspect] if unsure and stopping.settled(belief, error, runs, leeway=1.5) else []
+        return self._space.from_unit(np.vstack([*looks, belief.next_runs(count - len(looks), rng)]))
 
     @_one_thread
     def result(self) -> Calibration:
@@ -98,7 +103,13 @@ class Learner:
         else:
             errors = Errors(self._observations, self._closest_outputs(), self._settings.correlated)
             weights = [group.prior for group in errors.groups]
-        emulator = Emulator(self._space, unit[ok & near], self._outputs[ok & near], errors.sigma)
+        emulator = Emulator(
+            self._space,
+            unit[ok & near],
+            self._outputs[ok & near],
+            errors.sigma,
+            before.modelled if before else self._closest_outputs(),
+        )
         failures = None if ok[near].all() else Failures(unit[near], ok[near])
         belief = Belief(self._space, emulator, failures, errors, weights, self._generator(0))
         self._before, self._belief = before, belief
@@ -111,7 +122,7 @@ class Learner:
                 np.sqrt(np.mean(((before.emulator.outputs(unit[-1:]) - self._outputs[-1]) / errors.sigma) ** 2))
             )
         evidence, entropy = belief.sample.log_evidence, belief.sample.relative_entropy
-        self._history.append(Step(len(ok), evidence, entropy, moved, unseen, belief.doubt.error))
+        self._history.append(Step(len(ok), evidence, entropy, moved, unseen, stopping.expected_error(belief, before)))
 
     def _closest_outputs(self) -> np.ndarray:
         outputs = self._outputs[self._ok]
@@ -119,10 +130,8 @@ class Learner:
             np.argmin(np.linalg.norm((outputs - self._observations.value) / self._observations.sigma(), axis=1))
         ]
 
-    def _settled(self, tolerance: float, more: int) -> bool:
-        if not self._belief or len(self._parameters) < (self._settings.init_runs or 0):
-            return False
-        return len(self._belief.emulator.unit) >= len(self._space) + 2 + more and self._belief.doubt.error < tolerance
+    def _may_stop(self) -> bool:
+        return self._settings.stop_early and len(self._parameters) >= (self._settings.init_runs or 0)
 
     def _ends_at_best(self) -> bool:
         """Whether the last run was made at the maximum as it was known then."""
@@ -131,7 +140,10 @@ class Learner:
         return bool(np.abs(self._space.to_unit(self._parameters[-1]) - self._before.best).max() < 1e-6)
 
     def _converged(self) -> bool:
-        return self._settled(0.12, 1) and (self._history[-1].moved or 0) < 0.3 and self._ends_at_best()
+        if not (self._belief and self._may_stop() and self._ends_at_best()):
+            return False
+        step = self._history[-1]
+        return stopping.confirmed(self._belief, step.expected_error, step.moved or 0.0, step.runs)
 
 
 def _nearest(draws: np.ndarray, runs: np.ndarray) -> np.ndarray:

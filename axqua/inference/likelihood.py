@@ -44,15 +44,20 @@ class Likelihood:
         metric = values.mean() if rank else 1.0
         self.hidden_variance = emulator.dropped_variance * metric * max(misfit / len(residual), 0)
 
-    def __call__(self, unit: np.ndarray) -> np.ndarray:
-        residuals, variances = self.residuals(unit)
-        left = residuals / variances
-        total = -0.5 * (left * (residuals - left) + np.log(variances)).sum(axis=1)
+    def __call__(self, unit: np.ndarray, power: float = 1.0) -> np.ndarray:
+        """The log of the likelihood to this power, averaged over the emulator's error.
+
+        With the power outside the average, tempering would linger where the emulator knows nothing and miss narrow peaks.
+        """
+        scores, variance = self.emulator.scores(unit)
+        ratios = power * variance[:, None] * self.spread
+        left = (self._target - scores @ self._into) / (1 + ratios)
+        total = np.zeros(len(unit))
         for form in self._likely:
             terms = _log_terms(form, left)
             largest = terms.max(axis=1)
             total += largest + np.log(np.exp(np.maximum(terms - largest[:, None], -50)).sum(axis=1))
-        return total
+        return power * total - 0.5 * (power * left**2 * ratios + np.log1p(ratios)).sum(axis=1)
 
     def residuals(self, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Independent residuals (m, k) and their variances: 1 for the measurements, plus the emulator's."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from axqua.inference.problem import Space
 
-LogLikelihood = Callable[[np.ndarray], np.ndarray]
+# Of points (m, d) and a power: the log likelihood times the power, or any smooth path from 0 to it.
+LogLikelihood = Callable[[np.ndarray, float], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -23,18 +24,16 @@ def sample(
     """Leads `count` draws from the prior to the posterior, by raising the likelihood's power from 0 to 1."""
     strata = rng.permuted(np.tile(np.arange(count)[:, None], len(space)), axis=0)
     unit = space.to_unit(space.quantile((strata + rng.random(strata.shape)) / count)).clip(0, 1)
-    cloud, power, log_evidence = _Cloud(space, log_likelihood, unit, rng), 0.0, 0.0
-    while power < 1:
-        step = _next_step(cloud.values, 1 - power)
-        power = 1.0 if step == 1 - power else power + step
-        log_evidence += cloud.resample(step)
-        cloud.move(power, effort * (3 if power == 1 else 1))
+    cloud, log_evidence = _Cloud(space, log_likelihood, unit, rng), 0.0
+    while cloud.power < 1:
+        log_evidence += cloud.raise_power()
+        cloud.move(effort * (3 if cloud.power == 1 else 1))
     return Sample(cloud.unit, log_evidence, max(float(cloud.values.mean()) - log_evidence, 0.0))
 
 
-def _next_step(values: np.ndarray, left: float) -> float:
+def _next_step(slopes: np.ndarray, left: float) -> float:
     """The largest rise of the power that keeps about half of the draws effective."""
-    step, below = left, values[values > -np.inf] - values.max()
+    step, below = left, slopes[slopes > -np.inf] - slopes.max()
     while (weights := np.exp(step * below)).sum() ** 2 < 0.45 * len(below) * (weights @ weights):
         step *= 0.75
     return step
@@ -43,17 +42,22 @@ def _next_step(values: np.ndarray, left: float) -> float:
 class _Cloud:
     def __init__(self, space: Space, log_likelihood: LogLikelihood, unit: np.ndarray, rng: np.random.Generator) -> None:
         self._space, self._log_likelihood, self._rng = space, log_likelihood, rng
-        self.unit, self.values = unit, log_likelihood(unit)
+        self.unit, self.values = unit, np.zeros(len(unit))
+        self.power = 0.0
 
-    def resample(self, step: float) -> float:
-        """Returns the log of the mean weight, which is this step's share of the evidence."""
-        count, largest = len(self.unit), self.values.max()
-        weights = np.exp(step * (self.values - largest))
+    def raise_power(self) -> float:
+        """Resamples for a higher power. Returns the log of the mean weight, this step's share of the evidence."""
+        probe = 0.2 * self.power + 1e-14
+        slopes = (self._log_likelihood(self.unit, self.power + probe) - self.values) / probe
+        self.power = min(self.power + _next_step(slopes, 1.000001 - self.power), 1.0)
+        values = self._log_likelihood(self.unit, self.power)
+        count, largest = len(values), (values - self.values).max()
+        weights = np.exp(values - self.values - largest)
         kept = self._rng.permutation(np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) * weights.mean()))
-        self.unit, self.values = self.unit[kept], self.values[kept]
-        return float(np.log(weights.mean()) + step * largest)
+        self.unit, self.values = self.unit[kept], values[kept]
+        return float(np.log(weights.mean()) + largest)
 
-    def move(self, power: float, effort: float) -> None:
+    def move(self, effort: float) -> None:
         """Metropolis steps until the draws have travelled about their own spread, `effort` times over."""
         d = self.unit.shape[1]
         centre, root = self.unit.mean(axis=0), np.linalg.cholesky(np.cov(self.unit.T) + 1e-15 * np.eye(d))
@@ -61,7 +65,7 @@ class _Cloud:
         for _ in range(int(effort * (4 + d / 2))):
             fresh = self._rng.standard_normal(self.unit.shape)
             correction = 0.5 * (fresh**2 - ((self.unit - centre) @ whiten) ** 2).sum(axis=1)
-            steps = self._try(centre + fresh @ root.T, power, correction), self._try(self._differences(), power, 0.0)
+            steps = self._try(centre + fresh @ root.T, correction), self._try(self._differences(), 0.0)
             travelled += ((np.vstack(steps) @ whiten) ** 2).sum() / self.unit.size
             if travelled > 1.2 * effort:
                 break
@@ -71,10 +75,9 @@ class _Cloud:
         (count, d), rng = self.unit.shape, self._rng
         scale = 2.38 / np.sqrt(2 * d) * 0.05 ** (rng.random((count, 1)) ** 2)
         scale[rng.random(count) < 0.1] = 1
-        proposed = self.unit + scale * (self.unit[rng.permutation(count)] - self.unit[rng.permutation(count)])
-        return proposed
+        return self.unit + scale * (self.unit[rng.permutation(count)] - self.unit[rng.permutation(count)])
 
-    def _try(self, proposed: np.ndarray, power: float, correction: np.ndarray | float) -> np.ndarray:
+    def _try(self, proposed: np.ndarray, correction: np.ndarray | float) -> np.ndarray:
         """Returns the steps that were taken."""
         inside = np.flatnonzero(((proposed >= 0) & (proposed <= 1)).all(axis=1))
         if not len(inside):
@@ -83,8 +86,8 @@ class _Cloud:
             inside
         ]
         proposed = proposed[inside]
-        values = self._log_likelihood(proposed)
-        accepted = power * (values - self.values[inside]) + self._space.log_unit_prior(proposed) > threshold
+        values = self._log_likelihood(proposed, self.power)
+        accepted = values - self.values[inside] + self._space.log_unit_prior(proposed) > threshold
         rows = inside[accepted]
         steps = proposed[accepted] - self.unit[rows]
         self.unit[rows], self.values[rows] = proposed[accepted], values[accepted]

@@ -33,9 +33,9 @@ class Problem:
         """Draws of the posterior from the model itself, with independent errors."""
         space, observations = Space(self.priors), self.observations
 
-        def log_likelihood(unit):
+        def log_likelihood(unit, power):
             squares = (((self.model(space.from_unit(unit)) - observations.value) / observations.own_error) ** 2).sum(1)
-            return np.where(np.isnan(squares), -np.inf, -0.5 * squares)
+            return np.where(np.isnan(squares), -np.inf, -0.5 * power * squares)
 
         return space.from_unit(sample(space, log_likelihood, count, np.random.default_rng(0), effort=1.5).unit)
 
