@@ -81,7 +81,7 @@ class Belief:
         stretch = 0.7 * (2.5 / 0.7) ** rng.random((len(unit), 1))
         stretch[::4] = 1
         if self.emulator.noise > 0.03:
-            stretch[1::4] *= T["nst"]
-            stretch[2::4] *= T["nst"] ** 0.5
+            stretch[1::4] *= 5
+            stretch[2::4] *= 5**0.5
         candidates = (unit.mean(axis=0) + (unit - unit.mean(axis=0)) * stretch).clip(0, 1)
         return self.doubt.choose(np.unique(candidates, axis=0), count, rng)

@@ -81,7 +81,7 @@ class Doubt:
 
     def _edge_moves(self, works: np.ndarray) -> np.ndarray:
         """The features' means (features, scenarios) over the draws at which the solver works."""
-        return T["edge2"] * self._features.T @ works / works.mean(axis=0).clip(0.2)
+        return 2 * self._features.T @ works / works.mean(axis=0).clip(0.2)
 
 
 def _axes(draws: np.ndarray) -> np.ndarray:

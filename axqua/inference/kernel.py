@@ -92,7 +92,7 @@ def fit_kernel(space: Space, unit: np.ndarray, scores: np.ndarray, farness: np.n
     starts[1, 1] = (-6 - centre[1]) / spread[1]
     limits, options = [(-4, 4)] * len(centre), {"maxiter": 60, "ftol": 1e-5}
     fits = [minimize(objective, z, jac=True, method="L-BFGS-B", bounds=limits, options=options) for z in starts]
-    return replace(_kernel(centre + spread * min(fits, key=lambda fit: fit.fun).x), curvature=T["cv"] / weight**2)
+    return replace(_kernel(centre + spread * min(fits, key=lambda fit: fit.fun).x), curvature=0.3 / weight**2)
 
 
 def _prior(space: Space) -> tuple[np.ndarray, np.ndarray]:
