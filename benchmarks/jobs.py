@@ -41,7 +41,8 @@ def overhead(root: Path) -> str:
         stage.calibrate()
         starts = sorted(path.stat().st_mtime for path in stage.results.glob("runs/*/*.started"))
         took[runs] = starts[-1] - starts[0]
-    alone = seconds(lambda: subprocess.run([sys.executable, "-IS", "-c", "import json, pathlib, socket"], check=True))
+    idle_solver = [sys.executable, "-IS", "-c", "import json, pathlib, socket"]
+    alone = statistics.median(seconds(lambda: subprocess.run(idle_solver, check=True)) for _ in range(21))
     return (
         f"one run from start to start: {(took[110] - took[10]) * 10:.0f} ms, of which the solver {alone * 1000:.0f} ms"
     )
