@@ -56,9 +56,11 @@ def parallel(root: Path) -> str:
         stage.direct({"all": "compute"})
         took[at_once] = seconds(stage.calibrate)
         assert len(stage.calls()) == 12
+        run = statistics.mean(float(row["seconds"]) for row in stage.runs())
     return (
         f"a whole job of 12 runs of 5 s of CPU: {took[1]:.1f} s one at a time, {took[2]:.1f} s two at a time, "
-        f"{took[1] / took[2]:.2f} times as fast"
+        f"{took[1] / took[2]:.2f} times as fast\n"
+        f"  two at a time, a run took {run:.1f} s: above 5 s, the machine had no two cores to spare"
     )
 
 
