@@ -26,15 +26,13 @@ class Belief:
         emulator: Emulator,
         failures: Failures | None,
         errors: Errors,
-        weights: list[np.ndarray],
         rng: np.random.Generator,
     ) -> None:
-        self.space, self.emulator, self.failures, self.errors = space, emulator, failures, errors
-        self.likelihood = Likelihood(emulator, errors, weights)
+        self.space, self.emulator, self.failures = space, emulator, failures
+        self.likelihood = Likelihood(emulator, errors)
         self.sample = sample(space, self.log_likelihood, _DRAWS, rng)
         self.draws = space.from_unit(self.sample.unit)
-        self.weights = self.likelihood.weights(self.sample.unit)
-        self.modelled = emulator.offset + emulator.scores(self.sample.unit)[0].mean(axis=0) @ emulator.basis
+        self.fit = emulator.offset + emulator.scores(self.sample.unit)[0].mean(axis=0) @ emulator.basis
         self.doubt = Doubt(self.likelihood, failures, self.sample.unit[:_PROBES], self.draws[:_PROBES], rng)
         self.suspect, self.clearance = self._suspect(rng)
 

@@ -16,6 +16,8 @@ _PRIOR_OF_NONE = 0.25
 # A model that is wrong at a place is mostly wrong about the contrasts there too, such as between thalweg and bank.
 # So this share of the field's variance scales the modelled pattern, and the rest shifts it.
 _SCALING_SHARE = 0.15
+_SMALLEST, _STEP = 0.5, 1.55  # of the sizes, in sigmas
+_HOPELESS = 60  # a size whose log likelihood at the fit is this far below the best is left out
 
 
 @dataclass(frozen=True)
@@ -27,90 +29,117 @@ class Forms:
 
 
 class Group:
-    """Targets with independent errors: there is one possibility, that of no discrepancy."""
+    """The possible covariances of some targets. The first is that of no discrepancy; without `fields` it is the only one."""
 
-    def __init__(self, rows: np.ndarray, sigma: np.ndarray) -> None:
-        self.rows, self.sigma, self.prior = rows, sigma[rows], np.ones(1)
+    def __init__(self, rows: np.ndarray, sigma: np.ndarray, residual: np.ndarray, fields: dict[float, Field]) -> None:
+        self.rows, self._sigma, self._fields = rows, sigma, fields
+        grids = [_size_grid(field, sigma, residual) for field in fields.values()]
+        self._sizes = [sizes for sizes, _ in grids]
+        some = [prior * (1 - _PRIOR_OF_NONE) / len(fields) for _, prior in grids]
+        self._prior = np.concatenate([[_PRIOR_OF_NONE if fields else 1], *some])
+        squares, log_roots = self._forms(residual[:, None])
+        terms = np.log(self._prior) - log_roots - 0.5 * squares.ravel()
+        self.weights_at_fit = np.exp(terms - np.logaddexp.reduce(terms))
 
     def forms(self, columns: np.ndarray) -> Forms:
-        matrices, log_roots = zip(*self._forms(columns[self.rows]), strict=True)
-        return Forms(np.array(matrices), np.log(self.prior) - log_roots - len(self.rows) * np.log(2 * np.pi) / 2)
+        """Of columns over all targets."""
+        matrices, log_roots = self._forms(columns[self.rows])
+        return Forms(matrices, np.log(self._prior) - log_roots - len(self.rows) * np.log(2 * np.pi) / 2)
 
-    def _forms(self, columns: np.ndarray) -> list[tuple[np.ndarray, float]]:
-        white = columns / self.sigma[:, None]
-        return [(white.T @ white, np.log(self.sigma).sum())]
-
-
-class CorrelatedGroup(Group):
-    def __init__(self, observations: Observations, number: int, sigma: np.ndarray, modelled: np.ndarray) -> None:
-        super().__init__(np.flatnonzero(observations.group == number), sigma)
-        self.number, xy = number, observations.xy[self.rows]
-        self._sizes, size_prior = _sizes(observations.sigma()[self.rows], observations.value[self.rows])
-        self._ranges = _ranges(xy)
-        some = np.tile(size_prior, len(self._ranges)) / len(self._ranges)
-        self.prior = np.r_[_PRIOR_OF_NONE, (1 - _PRIOR_OF_NONE) * some]
-
-        pattern = modelled[self.rows] - modelled[self.rows].mean()
-        pattern *= np.sqrt(_SCALING_SHARE) / np.hypot(pattern.std(), np.median(self.sigma))
-        loads = np.column_stack([np.full(len(xy), np.sqrt(1 - pattern.var())), pattern])
-        self._field = Field(xy, self.sigma, loads, self._ranges)
-
-    def _forms(self, columns: np.ndarray) -> list[tuple[np.ndarray, float]]:
-        return [*super()._forms(columns), *self._field.forms(columns, self._sizes)]
-
-    def discrepancy(self, weights: np.ndarray) -> Discrepancy:
-        """The summary of the posterior `weights` of this group's possibilities."""
-        sizes = np.r_[0, np.tile(self._sizes, len(self._ranges))]
-        ranges = np.r_[0, np.repeat(self._ranges, len(self._sizes))]
-        grid = weights[1:].reshape(len(self._ranges), -1) + 1e-300
-        precision_of_mean = np.array([matrix[0, 0] for matrix, _ in self._forms(np.ones((len(self.rows), 1)))])
-        precision_of_one = [np.mean(1 / (self.sigma**2 + size**2)) for size in sizes]
+    def discrepancy(self, number: int, weights: np.ndarray) -> Discrepancy:
+        """The summary of the posterior `weights` of the possibilities."""
+        sizes = np.concatenate([[0], *self._sizes])
+        ranges = np.r_[0, np.repeat(list(self._fields), list(map(len, self._sizes)))]
+        precision_of_mean = self._forms(np.ones((len(self.rows), 1)))[0].ravel()
+        precision_of_one = np.mean(1 / (self._sigma**2 + sizes[:, None] ** 2), axis=1)
         points = float(np.clip(np.exp(weights @ np.log(precision_of_mean / precision_of_one)), 1, len(self.rows)))
-        size, reach = _median(self._sizes, grid.sum(axis=0)), _median(self._ranges, grid.sum(axis=1))
-        return Discrepancy(self.number, float(weights[0]), size, reach, points, sizes, ranges, weights)
+        size, reach = _median(sizes[1:], weights[1:]), _median(ranges[1:], weights[1:])
+        return Discrepancy(number, float(weights[0]), size, reach, points, sizes, ranges, weights)
+
+    def _forms(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        white = columns / self._sigma[:, None]
+        parts = [field.forms(columns, sizes) for field, sizes in zip(self._fields.values(), self._sizes, strict=True)]
+        matrices, log_roots = zip(([white.T @ white], [np.log(self._sigma).sum()]), *parts, strict=True)
+        return np.concatenate(matrices), np.concatenate(log_roots)
 
 
 class Errors:
-    """The error model around the `modelled` values of the best fit so far."""
+    """The error model of all targets. It depends on the modelled values, so it follows the best fit."""
 
-    def __init__(self, observations: Observations, modelled: np.ndarray, correlated: bool) -> None:
-        self.observations, self._modelled, self._correlated = observations, modelled, correlated
-        self.sigma = observations.sigma(modelled)
-        self.groups: list[Group] = (
-            [CorrelatedGroup(observations, int(n), self.sigma, modelled) for n in np.unique(observations.group)]
-            if correlated
-            else [Group(np.arange(len(modelled)), self.sigma)]
-        )
+    def __init__(self, observations: Observations, correlated: bool) -> None:
+        self.observations, self._correlated = observations, correlated
+        labels = observations.group if correlated else np.zeros(len(observations.group))
+        self._members = {int(number): np.flatnonzero(labels == number) for number in np.unique(labels)}
+        self.sigma, self._anchor = observations.sigma(), observations.value
+        self.groups: list[Group] = []
+        self._fields: dict[int, dict[float, Field]] = {}
 
-    def around(self, modelled: np.ndarray) -> "Errors":
-        """The fields are costly to set up, so they stay while the fit hardly changes."""
-        change = np.abs(modelled - self._modelled)
-        same_sigma = np.sqrt(np.mean((self.observations.sigma(modelled) / self.sigma - 1) ** 2)) < 0.02
-        same_pattern = all(
-            change[group.rows].std() < 0.15 * np.hypot(modelled[group.rows].std(), np.median(group.sigma))
-            for group in self.groups
-        )
-        if self._correlated and same_sigma and same_pattern:
-            return self
-        return Errors(self.observations, modelled, self._correlated)
+    def follow(self, fit: np.ndarray) -> None:
+        """Moves to the modelled values of a new best fit. The costly fields stay while that hardly changes."""
+        self.groups = []
+        if not (self._fields and self._still_hold(fit)):
+            self._anchor, self.sigma, self._fields = fit, self.observations.sigma(fit), {}
+        for number, rows in self._members.items():
+            if self._correlated and number not in self._fields:
+                self._fields[number] = _fields(self.observations.xy[rows], self.sigma[rows], fit[rows])
+            residual = self.observations.value[rows] - fit[rows]
+            self.groups.append(Group(rows, self.sigma[rows], residual, self._fields.get(number, {})))
 
+    def discrepancies(self, weights: list[np.ndarray]) -> tuple[Discrepancy, ...]:
+        """From the posterior weights of each group's possibilities."""
+        groups = zip(self._fields, self.groups, weights, strict=True) if self._correlated else ()
+        return tuple(group.discrepancy(number, shares) for number, group, shares in groups)
 
-def _sizes(sigma: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sizes and their prior. A few sigma is likeliest, but a model may also explain nothing of what was measured."""
-    typical = np.median(sigma)
-    multiples = np.r_[0.5 * 1.5 ** np.arange(7), np.geomspace(9, max(100, 2 * values.std() / typical), 6)]
-    prior = np.minimum(multiples / 1.3, 1) * np.minimum(3.2 / multiples, 1) ** 1.5
-    return typical * multiples, prior / prior.sum()
+    def _still_hold(self, fit: np.ndarray) -> bool:
+        def change(rows: np.ndarray) -> float:
+            return np.abs(_pattern(fit[rows], self.sigma[rows]) - _pattern(self._anchor[rows], self.sigma[rows])).mean()
 
-
-def _ranges(xy: np.ndarray) -> np.ndarray:
-    """From about the spacing of the points to most of the surveyed length."""
-    extent = float(np.hypot(*np.ptp(xy, axis=0)))
-    if extent == 0:
-        return np.ones(1)
-    shortest = np.clip(1.5 / len(xy), 0.002, 0.04)
-    return extent * np.geomspace(shortest, 0.7, round(np.log(0.7 / shortest) / np.log(3)) + 1)
+        same_sigma = np.sqrt(np.mean((self.observations.sigma(fit) / self.sigma - 1) ** 2)) < 0.02
+        return same_sigma and max(map(change, self._members.values())) < 0.15
 
 
-def _median(grid: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.exp(np.interp(weights.sum() / 2, weights.cumsum() - weights / 2, np.log(grid))))
+def _pattern(fit: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+    return (fit - fit.mean()) / np.hypot(fit.std(), np.median(sigma))
+
+
+def _fields(xy: np.ndarray, sigma: np.ndarray, fit: np.ndarray) -> dict[float, Field]:
+    """By range: from about the spacing of the points to most of the surveyed length."""
+    scaling = np.sqrt(_SCALING_SHARE) * _pattern(fit, sigma)
+    loads = np.column_stack([np.full(len(xy), np.sqrt(1 - scaling.var())), scaling])
+    extent, shortest = np.hypot(*np.ptp(xy, axis=0)), np.clip(1.5 / len(xy), 0.002, 0.04)
+    ranges = extent * np.geomspace(shortest, 0.7, round(np.log(0.7 / shortest) / np.log(3)) + 1) if extent else [1.0]
+    return {reach: Field(xy, sigma, loads, reach) for reach in ranges}
+
+
+def _size_grid(field: Field, sigma: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sizes and their prior weights. A few sigma is likeliest, but a model may be a hundred times worse, or more.
+
+    Many points fix the size so sharply that a coarse grid would favour whichever range has a node nearest to it. So the
+    grid is refined around the best size.
+    """
+    smallest = _SMALLEST * np.median(sigma)
+
+    def log_likelihood(steps: np.ndarray) -> np.ndarray:
+        squares, log_roots = field.forms(residual[:, None], smallest * _STEP**steps)
+        return -0.5 * squares.ravel() - log_roots
+
+    steps = np.arange(np.log(max(200, 3 * np.abs(residual).max() / smallest)) / np.log(_STEP) + 1)
+    values = log_likelihood(steps)
+    for _ in range(5):
+        best = np.argmax(values)
+        beside = [index for index in (best - 1, best + 1) if 0 <= index < len(steps)]
+        if values[best] - values[beside].mean() < 1:
+            break
+        middles = (steps[beside] + steps[best]) / 2
+        order = np.argsort(steps := np.r_[steps, middles])
+        steps, values = steps[order], np.r_[values, log_likelihood(middles)][order]
+    multiples = _SMALLEST * _STEP**steps
+    prior = np.gradient(steps) * np.minimum(multiples / 1.3, 1) * np.minimum(3.2 / multiples, 1)
+    kept = values > values.max() - _HOPELESS
+    return smallest * _STEP ** steps[kept], prior[kept] / prior.sum()
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> float:
+    grid, index = np.unique(values, return_inverse=True)
+    shares = np.bincount(index, weights + 1e-300)
+    return float(np.exp(np.interp(shares.sum() / 2, shares.cumsum() - shares / 2, np.log(grid))))

@@ -5,6 +5,7 @@ told the same batches goes on exactly as the first would have.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -14,10 +15,10 @@ from axqua.inference.belief import Belief
 from axqua.inference.calibration import Calibration, Step
 from axqua.inference.doubt import distance
 from axqua.inference.emulator import Emulator
-from axqua.inference.errors import CorrelatedGroup, Errors
+from axqua.inference.errors import Errors
 from axqua.inference.failures import Failures
 from axqua.inference.problem import Observations, Prior, Settings, Space
-from axqua.inference.sampler import sample
+from axqua.inference.sampler import Sample, sample
 
 _FINAL_DRAWS = 4000
 _REMOTE = 4  # runs from wider limits that lie more ranges than this from the middle say nothing about the posterior
@@ -31,6 +32,7 @@ class Learner:
         self._space, self._observations, self._settings = Space(priors), observations, settings
         self._parameters = np.empty((0, len(priors)))
         self._outputs = np.empty((0, len(observations.value)))
+        self._errors = Errors(observations, settings.correlated)
         self._history: list[Step] = []
         self._belief: Belief | None = None
         self._before: Belief | None = None
@@ -66,9 +68,9 @@ class Learner:
         belief, space = self._belief, self._space
         if belief is None:
             raise ValueError("no run has succeeded")
-        unit = sample(space, belief.log_likelihood, _FINAL_DRAWS, self._generator(2), effort=1.5).unit
+        final, last = self._final_sample(belief)
+        unit = final.unit
         at_best, emulator = self._ends_at_best(), belief.emulator
-        groups = zip(belief.errors.groups, belief.likelihood.weights(unit), strict=True)
         return Calibration(
             priors=space.priors,
             observations=self._observations,
@@ -76,15 +78,15 @@ class Learner:
             best=self._parameters[-1] if at_best else space.from_unit(belief.best),
             best_run=len(self._parameters) - 1 if at_best else None,
             stopped="converged" if self._converged() else "max_runs",
-            history=tuple(self._history),
+            history=(*self._history[:-1], last),
             parameters=self._parameters,
             outputs=self._outputs,
             predict=lambda parameters: emulator.outputs(space.to_unit(parameters)),
-            sigma=belief.errors.sigma,
+            sigma=self._errors.sigma,
             emulator_error=float(np.sqrt(np.mean(emulator.left_out_errors[_nearest(unit, emulator.unit)] ** 2))),
             noise=emulator.noise,
             near_failures=float(np.mean(~self._ok[_nearest(unit, space.to_unit(self._parameters))])),
-            discrepancies=tuple(group.discrepancy(w) for group, w in groups if isinstance(group, CorrelatedGroup)),
+            discrepancies=self._errors.discrepancies(belief.likelihood.weights(unit)),
         )
 
     @property
@@ -98,21 +100,13 @@ class Learner:
         before, unit, ok = self._belief, self._space.to_unit(self._parameters), self._ok
         remoteness = np.abs(unit - 0.5).max(axis=1)
         near = remoteness <= max(_REMOTE, remoteness[ok].min())
-        if before:
-            errors, weights = before.errors.around(before.modelled), before.weights
-        else:
-            errors = Errors(self._observations, self._closest_outputs(), self._settings.correlated)
-            weights = [group.prior for group in errors.groups]
-        emulator = Emulator(
-            self._space,
-            unit[ok & near],
-            self._outputs[ok & near],
-            errors.sigma,
-            before.modelled if before else self._closest_outputs(),
-        )
+        self._before, fit = before, before.fit if before else self._closest_outputs()
+        errors = self._errors
+        errors.follow(fit)
+        emulator = Emulator(self._space, unit[ok & near], self._outputs[ok & near], errors.sigma, fit)
         failures = None if ok[near].all() else Failures(unit[near], ok[near])
-        belief = Belief(self._space, emulator, failures, errors, weights, self._generator(0))
-        self._before, self._belief = before, belief
+        belief = Belief(self._space, emulator, failures, errors, self._generator(0))
+        self._belief = belief
 
         moved = unseen = None
         if before:
@@ -123,6 +117,18 @@ class Learner:
             )
         evidence, entropy = belief.sample.log_evidence, belief.sample.relative_entropy
         self._history.append(Step(len(ok), evidence, entropy, moved, unseen, stopping.expected_error(belief, before)))
+
+    def _final_sample(self, belief: Belief) -> tuple[Sample, Step]:
+        """The draws that are reported, and the last step with the more exact figures that they give."""
+        last, rng = self._history[-1], self._generator(2)
+        if last.expected_error < 0.15 or self._converged():
+            final = sample(self._space, belief.log_likelihood, _FINAL_DRAWS, rng, effort=1.5)
+            return final, replace(last, log_evidence=final.log_evidence, relative_entropy=final.relative_entropy)
+        # The likelihood allows for the emulator's error at each point, but not for the shift of the whole posterior.
+        damping = 1 / (1 + last.expected_error**2)
+        return sample(
+            self._space, lambda u, power: belief.log_likelihood(u, damping * power), _FINAL_DRAWS, rng, 1.5
+        ), last
 
     def _closest_outputs(self) -> np.ndarray:
         outputs = self._outputs[self._ok]

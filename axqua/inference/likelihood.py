@@ -1,7 +1,5 @@
 """The likelihood of the measurements, with the emulator's own error added to theirs."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from axqua.inference.emulator import Emulator
@@ -14,13 +12,12 @@ _BUDGET = 150_000
 class Likelihood:
     """Every evaluation works on the emulator's few scores, so its cost is free of the number of targets.
 
-    `weights` are the probabilities of each group's possible covariances as last seen. Their average precision gives
-    the metric in which the emulator's error is integrated out: exactly where there is one possibility, else at its
-    most probable value.
+    The emulator's error is integrated out in the average precision of each group's possible covariances: exactly where
+    there is one possibility, and else at its most probable value.
     """
 
-    def __init__(self, emulator: Emulator, errors: Errors, weights: Sequence[np.ndarray]) -> None:
-        self.emulator = emulator
+    def __init__(self, emulator: Emulator, errors: Errors) -> None:
+        self.emulator, weights = emulator, [group.weights_at_fit for group in errors.groups]
         residual = errors.observations.value - emulator.offset
         forms = [group.forms(np.column_stack([emulator.basis.T, residual])) for group in errors.groups]
         average = np.sum([np.tensordot(w, form.matrices, 1) for w, form in zip(weights, forms, strict=True)], axis=0)

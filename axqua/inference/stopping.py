@@ -26,11 +26,10 @@ def may_hide_a_mode(belief: Belief, runs: int) -> bool:
 
 
 def settled(belief: Belief, error: float, runs: int, leeway: float = 1.0) -> bool:
-    tolerance = _TOLERANCE
-    if belief.emulator.noise > 0.1:
-        # Noise averages out only with the root of the number of runs. Past some point that is not worth their cost.
-        tolerance *= np.interp(runs, [25, 38], [1, 2.2])
-    return error < leeway * tolerance
+    # Noise averages out only with the root of the number of runs, and an edge of failures is found by halving.
+    # Past some point, what is left to gain is not worth the runs.
+    patience = 2.2 if belief.emulator.noise > 0.1 else 1.6 if belief.failures else 1.0
+    return bool(error < leeway * _TOLERANCE * np.interp(runs, [25, 38], [1, patience]))
 
 
 def confirmed(belief: Belief, error: float, moved: float, runs: int) -> bool:

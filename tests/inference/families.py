@@ -63,7 +63,9 @@ def measured(model, priors, truth, sigma, rng, *, xy=None, groups=1):
     count = len(exact)
     xy = np.column_stack([10.0 * np.arange(count), np.zeros(count)]) if xy is None else xy
     sigma = np.broadcast_to(sigma(exact) if callable(sigma) else sigma, count)
-    observations = Observations(rng.normal(exact, sigma), sigma, np.zeros(count), np.arange(count) * groups // count, xy)
+    observations = Observations(
+        rng.normal(exact, sigma), sigma, np.zeros(count), np.arange(count) * groups // count, xy
+    )
     return Problem(priors, observations, model, np.array(truth))
 
 
@@ -128,7 +130,9 @@ def wavy_modes(seed):
     rates, phases = rng.uniform(0.5, 2, (2, 16)), rng.uniform(0, 6, 16)
 
     def model(theta):
-        return np.sin(np.sin(np.pi * theta[:, :1] ** 1.3) * rates[0] + theta[:, 1:] * rates[1] * np.cos(phases) + phases)
+        return np.sin(
+            np.sin(np.pi * theta[:, :1] ** 1.3) * rates[0] + theta[:, 1:] * rates[1] * np.cos(phases) + phases
+        )
 
     return measured(model, [Prior(0, 1)] * 2, rng.uniform((0.2, 0.2), (0.35, 0.8)), 0.04, rng)
 
@@ -150,7 +154,7 @@ def failing_edge(seed):
     """The failures begin just beside the truth, so they cut into the posterior."""
     rng = np.random.default_rng(seed)
     first = rng.uniform(0.2, 0.4)
-    truth = [first, rng.uniform(0.6, 0.66) - first, rng.uniform(0.1, 0.5)]
+    truth = [first, rng.uniform(0.59, 0.62) - first, rng.uniform(0.1, 0.5)]
     return _failing(River(3, 25, rng).problem(truth, rng), lambda ks: -ks[:, :2].sum(axis=1))
 
 

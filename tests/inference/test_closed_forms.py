@@ -1,0 +1,81 @@
+"""A linear model with normal priors and errors, for which everything is known exactly."""
+
+import numpy as np
+import pytest
+
+from axqua.inference.doubt import distance
+from axqua.inference.problem import Prior, Space
+from axqua.inference.sampler import sample
+from tests.inference.families import flood, measured
+
+MEAN, SD, SIGMA = np.array([1.0, -2.0, 30.0]), np.array([0.5, 1.0, 3.0]), 0.3
+
+
+@pytest.fixture(scope="module", params=[0, 1])
+def linear(request):
+    rng = np.random.default_rng(request.param)
+    slopes = rng.normal(size=(3, 15)) / SD[:, None]
+    priors = [Prior(mean - 7 * sd, mean + 7 * sd, "normal", mean, sd) for mean, sd in zip(MEAN, SD, strict=True)]
+    problem = measured(lambda theta: theta @ slopes, priors, rng.normal(MEAN, SD), SIGMA, rng)
+    covariance = np.linalg.inv(slopes @ slopes.T / SIGMA**2 + np.diag(SD**-2))
+    mean = covariance @ (slopes @ problem.observations.value / SIGMA**2 + MEAN / SD**2)
+    return problem.calibrate(), slopes, mean, covariance
+
+
+def test_the_posterior_and_its_maximum(linear):
+    found, _, mean, covariance = linear
+    assert distance(found.draws, np.random.default_rng(0).multivariate_normal(mean, covariance, 20_000)) < 0.07
+    assert (found.best - mean) / np.sqrt(covariance.diagonal()) == pytest.approx(np.zeros(3), abs=0.05)
+
+
+def test_the_evidence(linear):
+    found, slopes, _, _ = linear
+    spread, residual = slopes.T * SD**2 @ slopes + SIGMA**2 * np.eye(15), found.observations.value - MEAN @ slopes
+    exact = -0.5 * (residual @ np.linalg.solve(spread, residual) + np.linalg.slogdet(2 * np.pi * spread)[1])
+    assert found.history[-1].log_evidence == pytest.approx(exact, abs=0.15)
+
+
+def test_the_relative_entropy(linear):
+    found, _, mean, covariance = linear
+    squares = ((covariance.diagonal() + (mean - MEAN) ** 2) / SD**2).sum()
+    exact = 0.5 * (squares - 3 + np.log(SD**2).sum() - np.linalg.slogdet(covariance)[1])
+    assert found.history[-1].relative_entropy == pytest.approx(exact, abs=0.15)
+
+
+def test_the_emulator_predicts_new_parameters(linear):
+    found, slopes, _, _ = linear
+    assert found.predict(found.draws) == pytest.approx(found.draws @ slopes, abs=0.05 * SIGMA)
+
+
+@pytest.mark.parametrize("prior", [Prior(0.01, 0.8), Prior(1e-6, 1e-2, "log-uniform"), Prior(5, 50, "normal", 10, 8)])
+def test_without_data_the_sampler_returns_the_prior(prior):
+    space = Space([prior])
+    found = sample(space, lambda unit, _: np.zeros(len(unit)), 4000, np.random.default_rng(0), effort=5)
+    assert distance(space.from_unit(found.unit), prior.quantile(np.linspace(0, 1, 4000))[:, None]) < 0.05
+
+
+def test_the_sampler_weighs_two_narrow_modes():
+    def log_likelihood(unit, power):
+        first, second = (-0.5 * (((unit - centre) / 0.005) ** 2).sum(axis=1) for centre in (0.2, 0.7))
+        return power * np.logaddexp(first + np.log(0.25), second + np.log(0.75))
+
+    found = sample(Space([Prior(0, 1)] * 3), log_likelihood, 4000, np.random.default_rng(0), effort=1.5)
+    assert np.mean(found.unit[:, 0] < 0.5) == pytest.approx(0.25, abs=0.04)
+    assert found.log_evidence == pytest.approx(3 * np.log(0.005 * np.sqrt(2 * np.pi)), abs=0.2)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_flood_problem_agrees_with_metropolis_chains_on_its_formula(seed):
+    problem, rng = flood(seed), np.random.default_rng(0)
+
+    def log_density(theta):
+        squares = (((problem.model(theta) - problem.observations.value) / 0.5) ** 2).sum(axis=1)
+        return np.nan_to_num(Space(problem.priors).log_prior(theta) - 0.5 * squares, nan=-np.inf)
+
+    chains = np.tile(problem.truth, (2000, 1)).astype(float)
+    density = log_density(chains)
+    for _ in range(600):
+        proposed = np.abs(chains + rng.normal(0, (1.5, 0.4, 0.4), chains.shape))
+        accepted = np.log(rng.random(2000)) < (new := log_density(proposed)) - density
+        chains[accepted], density[accepted] = proposed[accepted], new[accepted]
+    assert distance(problem.calibrate().draws, chains) < 0.2

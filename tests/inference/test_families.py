@@ -1,0 +1,75 @@
+"""One seed of each hard kind. benchmarks/engine_accuracy.py runs many."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from axqua.inference.doubt import distance
+from axqua.inference.problem import Prior
+from tests.inference.families import FAMILIES, river
+
+
+@cache
+def calibrated(name):
+    problem = FAMILIES[name](1)
+    return problem, problem.calibrate()
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_it_converges_on_the_exact_posterior_in_at_most_40_runs(name):
+    problem, found = calibrated(name)
+    assert found.stopped == "converged"
+    assert len(found.parameters) <= 40
+    assert distance(found.draws, problem.exact()) <= (0.4 if problem.noise else 0.3)
+    assert len(np.unique(found.draws, axis=0)) > 3500
+
+
+@pytest.mark.parametrize(("name", "column"), [("mirrored_modes", 0), ("exchanged_modes", 0), ("wavy_modes", 0)])
+def test_two_modes_get_their_weights(name, column):
+    problem, found = calibrated(name)
+    exact = problem.exact()[:, column]
+    middle = (exact.min() + exact.max()) / 2
+    assert 0.1 < np.mean(exact < middle) < 0.9
+    assert np.mean(found.draws[:, column] < middle) == pytest.approx(np.mean(exact < middle), abs=0.07)
+
+
+def test_few_runs_go_where_the_solver_fails_and_a_posterior_at_the_edge_is_reported():
+    far, near = calibrated("failing_corner")[1], calibrated("failing_edge")[1]
+    assert np.isnan(far.outputs[:, 0]).sum() <= 3
+    assert np.isnan(near.outputs[:, 0]).mean() < 0.4
+    assert far.near_failures < 0.02 < near.near_failures
+
+
+def test_a_run_that_is_lost_by_chance_cuts_no_hole_into_the_posterior():
+    problem = river(3)
+    learner, parameters = problem.learner()
+    runs = 0
+    while len(parameters):
+        runs += len(parameters)
+        learner.tell(parameters, problem.solve(parameters) * (np.nan if runs == 8 else 1))
+        parameters = learner.ask()
+    assert runs <= 20
+    assert distance(learner.result().draws, problem.exact()) < 0.2
+
+
+def test_the_solvers_noise_is_estimated():
+    assert calibrated("noisy")[1].noise == pytest.approx(1 / 3, rel=0.2)
+    assert calibrated("dense")[1].noise < 0.05
+
+
+def test_idle_parameters_keep_their_prior():
+    widths = calibrated("idle")[1].draws.std(axis=0) / (0.79 / np.sqrt(12))
+    assert np.delete(widths, [1, 4, 7, 10]) == pytest.approx(np.ones(8), abs=0.1)
+
+
+def test_a_truth_beyond_a_limit_piles_up_there_and_wider_limits_reuse_the_runs():
+    problem, narrow = calibrated("beyond_limit")
+    assert narrow.best[0] == pytest.approx(0.25)
+    wide = replace(problem, priors=[Prior(0.01, 0.8)] * 3)
+    learner, _ = wide.learner()
+    learner.tell(narrow.parameters, narrow.outputs)
+    added = sum(len(batch) for batch, _ in wide.batches(learner, learner.ask()))
+    assert added < len(wide.calibrate().parameters)
+    assert distance(learner.result().draws, wide.exact()) < 0.3
