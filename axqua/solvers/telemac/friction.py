@@ -139,7 +139,7 @@ def _row(words: list[str]) -> Row:
 
 
 def _read_zones(path: Path, nodes: int) -> np.ndarray:
-    lines = read_text(path).replace(",", " ").split("\n")
+    lines = read_text(path).replace(",", " ").splitlines()
     try:
         table = np.loadtxt(lines, int, usecols=(0, 1), ndmin=2) if any(map(str.strip, lines)) else np.empty((0, 2))
     except ValueError as error:

@@ -95,10 +95,13 @@ def cause(listing: str) -> str:
     """The solver's own words on why it stopped."""
     if limit := re.search(r"(?:UPPER|LOWER) LIMIT ON (\w) REACHED AT POINT +(\d*)[\s\S]*? IS +(\S+)", listing):
         return f"it diverged: {limit[1]} reached {_number(limit[3]):.3g} at node {limit[2] or '?'}"
-    if compiler := re.search(r"^(\S+:\d+):\d+:\n[\s\S]*?^(?:Fatal )?Error: (.*)", listing, re.M):
-        return f"the user Fortran does not compile: {compiler[1].rpartition('/')[2]}: {compiler[2]}"
+    if compiler := re.search(r"([^/\s]+:\d+):\d+:\n(?:.*\n){1,5}?(?:Fatal )?Error: (.*)", listing, re.M):
+        return f"the user Fortran does not compile: {compiler[1]}: {compiler[2]}"
     if crash := re.search(r"^(?:Fortran runtime error|Program received signal).*", listing, re.M):
         return crash[0]
-    before = listing.partition("PLANTE:")[0]
-    lines = [" ".join(line.split()) for line in before[-4000:].splitlines()]
-    return " | ".join([line for line in lines if not _NO_CAUSE.search(line)][-4:])[-400:] or "it printed nothing"
+    tail = re.sub(r"(?m)^[ =*-]*$", "", listing.partition("PLANTE:")[0][-4000:]).strip()
+    paragraph = tail.rpartition("\n\n")[2].splitlines()
+    # TELEMAC begins a message with its subject, so a short one is given whole.
+    lines = paragraph if 2 <= len(paragraph) <= 10 else tail.splitlines()
+    said = [" ".join(line.split()) for line in lines if not _NO_CAUSE.search(line)]
+    return " | ".join(said if lines is paragraph else said[-4:])[-500:] or "it printed nothing"

@@ -18,7 +18,7 @@ from axqua.solvers.telemac.mesh import Stencil
 from axqua.solvers.telemac.plan import EASED, RESULTS, START, WATCH, Plan, Report
 from axqua.solvers.telemac.restart import STATIC, Part, blend_weights, write_restart
 from axqua.solvers.telemac.selafin import FRICTION, Selafin
-from axqua.solvers.telemac.steering import Steering, Value
+from axqua.solvers.telemac.steering import WIDTH, Steering, Value
 from axqua.solvers.telemac.variant import Variant
 
 PRINTOUTS = "VARIABLES FOR GRAPHIC PRINTOUTS"
@@ -75,8 +75,9 @@ def _output(module: str, steering: Steering) -> dict[str, Value]:
     if module == MAIN:
         needed += ["K", "E"] * (steering.number("TURBULENCE MODEL", 1) == 3)
         needed += ["OMEGA", "1/R"] * steering.flag("SECONDARY CURRENTS")
-    letters = dict.fromkeys([*re.findall(r"[^,; ]+", steering.string(PRINTOUTS)), *needed])
-    return {PRINTOUTS: ",".join(letters), "RESULTS FILE": RESULTS[module], "RESULTS FILE FORMAT": "SERAFIND"}
+    letters = ",".join(dict.fromkeys([*needed, *re.findall(r"[^,; ]+", steering.string(PRINTOUTS))]))
+    fitting = f"{letters},"[: WIDTH - 2].rpartition(",")[0]  # TELEMAC keeps no longer a list
+    return {PRINTOUTS: fitting, "RESULTS FILE": RESULTS[module], "RESULTS FILE FORMAT": "SERAFIND"}
 
 
 def _ease(folder: Path, variant: Variant, seconds: float) -> float:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from axqua.solvers.telemac.listing import balances, flux_imbalance
+from axqua.solvers.telemac.listing import balances, cause, flux_imbalance
 
 
 def listing(*rows):
@@ -32,3 +32,14 @@ def test_an_oscillating_flow_counts_by_its_mean_over_the_last_tenth():
 def test_sources_count_as_inflow():
     text = listing((4.0, -5.0), (4.0, -5.0)) + "     VOLUME ADDED BY SOURCE TERM   :     120.0000     M3\n"
     assert flux_imbalance(balances(text)) == 0
+
+
+def test_a_compilers_complaint_is_the_cause_and_not_the_launchers_traceback():
+    text = "  compiling: u.f/tmp/user_fortran/u.f:2:12:\n\n 2 | Q = = 1\n   |     1\nError: Invalid name\nTraceback\n"
+    assert cause(text) == "the user Fortran does not compile: u.f:2: Invalid name"
+
+
+def test_the_cause_is_the_whole_last_message():
+    advice = "".join(f"    ADVICE {number}\n" for number in range(6))
+    text = f"{listing((1.0, -1.0))}\n DEBIMP: PROBLEM ON BOUNDARY NUMBER      2\n{advice}\n\n PLANTE: PROGRAM STOPPED\n"
+    assert cause(text).startswith("DEBIMP: PROBLEM ON BOUNDARY NUMBER 2 | ADVICE 0") and "ADVICE 5" in cause(text)

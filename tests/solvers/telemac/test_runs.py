@@ -120,7 +120,8 @@ def test_files_anywhere_and_of_any_name_are_found(reach):
 
 
 def test_missing_printouts_are_added_and_a_dry_point_has_no_depth_or_speed(reach):
-    reach.set({"VARIABLES FOR GRAPHIC PRINTOUTS": "F", "MASS-BALANCE": None, "LISTING FOR PRINTOUT PERIOD": 9999})
+    many = "F,M,Q,C,I,J,L,US,MAXZ,TMXZ,MAXV,TMXV,MAXH,MAXQ,TMXQ,D,DH,DU,DV,DHN"
+    reach.set({"VARIABLES FOR GRAPHIC PRINTOUTS": many, "MASS-BALANCE": None, "LISTING FOR PRINTOUT PERIOD": 9999})
     low = Situation(prescribed_flowrate=5, prescribed_elevation=100.5)
     made = reach.run(
         trial(situation=low, quantities=(DEPTH, LEVEL, SPEED, U, V, TKE), at=points([30, 114, 300], [10, 20, 0]))
