@@ -21,12 +21,7 @@ _SUSPECTS = 1000
 
 class Belief:
     def __init__(
-        self,
-        space: Space,
-        emulator: Emulator,
-        failures: Failures | None,
-        errors: Errors,
-        rng: np.random.Generator,
+        self, space: Space, emulator: Emulator, failures: Failures | None, errors: Errors, rng: np.random.Generator
     ) -> None:
         self.space, self.emulator, self.failures = space, emulator, failures
         self.likelihood = Likelihood(emulator, errors)
@@ -68,7 +63,7 @@ class Belief:
         residuals, variances = self.likelihood.residuals(unit)
         squares = (residuals - self.likelihood.residuals(self.sample.unit)[0].mean(axis=0)) ** 2
         clearance = np.sqrt((squares / variances).sum(axis=1) / (1 - 1 / variances).sum(axis=1).clip(1e-9))
-        clearance[squares.sum(axis=1) < 50 + 4 * len(self.space)] = np.inf
+        clearance[squares.sum(axis=1) < 50 + 4 * len(self.space)] = np.inf  # these belong to the known modes
         if self.failures:
             clearance[self.failures.log_success(unit) < np.log(0.7)] = np.inf
         return unit[np.argmin(clearance)], float(clearance.min())
@@ -77,8 +72,8 @@ class Belief:
         """Points of the cube, from the draws and from beyond them: slopes are learnt best over a long base."""
         unit = self.sample.unit[rng.integers(_DRAWS, size=max(_CANDIDATES, 3 * count))]
         stretch = 0.7 * (2.5 / 0.7) ** rng.random((len(unit), 1))
-        stretch[::4] = 1
-        if self.emulator.noise > 0.03:
+        stretch[::4] = 1  # with several modes, only the draws themselves lie in one
+        if self.emulator.noise > 0.03:  # noise needs a still longer base
             stretch[1::4] *= 5
             stretch[2::4] *= 5**0.5
         candidates = (unit.mean(axis=0) + (unit - unit.mean(axis=0)) * stretch).clip(0, 1)

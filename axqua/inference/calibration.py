@@ -23,7 +23,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Discrepancy:
-    """The model's own error in one group: a field with the covariance size^2 * exp(-distance / range)."""
+    """The model's own error in a group: a field of RMS `size` that correlates about as exp(-distance / range)."""
 
     group: int
     probability_none: float
@@ -50,5 +50,5 @@ class Calibration:
     sigma: np.ndarray  # (n,), the errors in the likelihood, with the relative part taken of the modelled values
     emulator_error: float  # RMS leave-one-out error on the runs nearest the posterior, in sigmas
     noise: float  # the solver's numerical noise, in sigmas
-    near_failures: float  # the share of the posterior that is near failed runs
+    near_failures: float  # the share of the posterior within one standard deviation of where the solver fails
     discrepancies: tuple[Discrepancy, ...]  # one per group; none with independent errors

@@ -10,18 +10,19 @@ from axqua.inference.problem import Prior, Settings, Space
 def first_design(priors: Sequence[Prior], settings: Settings) -> np.ndarray:
     """Parameter sets (k, d): a Latin hypercube over the priors whose columns are as unalike as possible."""
     space, rng = Space(priors), np.random.default_rng([settings.seed, 0])
-    count = first_design_size(len(space), settings)
+    count = _size(len(space), settings)
     levels = (np.arange(count) + 0.5) / count
     designs = rng.permuted(np.tile(levels[:, None], (400, 1, len(space))), axis=1)
     # A trend is most exact near the middle if the runs stay near it, and in many dimensions they are far out anyway.
     # A larger design is asked for to see the whole range.
     reach = np.clip(np.sqrt(2 * count / (len(space) + 1) / len(space)), 0.5, 1)
     design = 0.5 + reach * (designs[np.argmax(_merit(designs))] - 0.5)
+    # On a logarithmic axis a uniform prior crowds the top, so the runs lean a little lower.
     lean = [1.2 if log and prior.kind == "uniform" else 1 for log, prior in zip(space.logarithmic, priors, strict=True)]
     return space.quantile(design**lean)
 
 
-def first_design_size(dimensions: int, settings: Settings) -> int:
+def _size(dimensions: int, settings: Settings) -> int:
     if settings.init_runs:
         return min(settings.init_runs, settings.max_runs)
     whole_batches = -(-max(dimensions + 1, 3) // settings.batch) * settings.batch

@@ -11,10 +11,11 @@ from axqua.inference.failures import Failures
 from axqua.inference.likelihood import Likelihood
 
 _SCENARIOS = 300
+_EDGE_CAUTION = 2  # the classifier's normal approximation is too sure of an edge
 
 
 def distance(draws: np.ndarray, reference: np.ndarray) -> float:
-    """The largest Wasserstein-1 distance along a parameter or a principal axis, in the reference's standard deviations."""
+    """The largest Wasserstein-1 distance along a parameter or principal axis, in the reference's deviations."""
     directions, levels = _axes(reference), (np.arange(200) + 0.5) / 200
     ours, theirs = np.sort(draws @ directions, axis=0), np.sort(reference @ directions, axis=0)
     gap = ours[(levels * len(ours)).astype(int)] - theirs[(levels * len(theirs)).astype(int)]
@@ -37,16 +38,8 @@ class Doubt:
         along /= _sd(along)
         self._features = np.hstack([along, np.abs(along) - np.abs(along).mean(axis=0)]) / len(unit)
 
-        residuals, variances = likelihood.residuals(unit)
-        slopes, curvature = residuals / variances * np.sqrt(likelihood.spread), likelihood.spread / variances
         kernel = self._emulator.error_kernel(unit)
-        typical = np.sqrt(curvature)
-        self._effect = (
-            slopes @ slopes.T
-            + likelihood.hidden_variance
-            + 0.5 * kernel * (curvature @ curvature.T)
-            + 1.0 * typical @ typical.T
-        )
+        self._effect = _effect(likelihood, unit, kernel)
         moves = (self._features * ((kernel * self._effect) @ self._features)).sum(axis=0)
         if failures:
             works = failures.scenarios(unit, _SCENARIOS, rng)
@@ -58,7 +51,7 @@ class Doubt:
         """The best candidates, each chosen as if those before it had been run."""
         points, size = np.vstack([self._unit, candidates]), len(self._unit)
         kernel = self._emulator.error_kernel(points)[:, size:]
-        features = self._features * np.tile((self._moves / self._moves.max()) ** 0, 2)[None]
+        features = self._features * np.tile(np.sqrt(self._moves / self._moves.max()), 2)  # the worst axes first
         coupling = self._effect * (features @ features.T)
         works = self._failures.scenarios(points, _SCENARIOS, rng) if self._failures else np.ones((len(points), 1), bool)
         moves, outcomes = self._edge_moves(works[:size]), works[size:].astype(float)
@@ -81,7 +74,17 @@ class Doubt:
 
     def _edge_moves(self, works: np.ndarray) -> np.ndarray:
         """The features' means (features, scenarios) over the draws at which the solver works."""
-        return 2 * self._features.T @ works / works.mean(axis=0).clip(0.2)
+        return _EDGE_CAUTION * self._features.T @ works / works.mean(axis=0).clip(0.2)
+
+
+def _effect(likelihood: Likelihood, unit: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    """Times the emulator's error `kernel`, the covariance of the log likelihood's error between the draws."""
+    residuals, variances = likelihood.residuals(unit)
+    slopes, curvatures = residuals / variances * np.sqrt(likelihood.spread), likelihood.spread / variances
+    # The runs have shown only some of the directions in which the outputs can err. As much again may meet a residual
+    # of the usual size in the others.
+    unseen = np.sqrt(curvatures) @ np.sqrt(curvatures).T
+    return slopes @ slopes.T + 0.5 * kernel * (curvatures @ curvatures.T) + unseen + likelihood.hidden_variance
 
 
 def _axes(draws: np.ndarray) -> np.ndarray:

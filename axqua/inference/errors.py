@@ -29,7 +29,7 @@ class Forms:
 
 
 class Group:
-    """The possible covariances of some targets. The first is that of no discrepancy; without `fields` it is the only one."""
+    """The possible covariances of some targets. The first is that of no discrepancy, the only one without `fields`."""
 
     def __init__(self, rows: np.ndarray, sigma: np.ndarray, residual: np.ndarray, fields: dict[float, Field]) -> None:
         self.rows, self._sigma, self._fields = rows, sigma, fields

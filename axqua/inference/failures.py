@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from axqua.inference.kernel import matern, scaled_distances
+from axqua.inference.sampler import spread
 
 _BY_CHANCE = 0.03
+_LEVEL, _BEND = 0.3, 0.5  # prior variances, beside slopes of variance 1
 _EDGE = 1e-5  # the latent function's white variance: the edge of a failing region is sharp
 
 
@@ -38,6 +40,14 @@ class Failures:
         root = np.linalg.cholesky(_covariance(unit, unit) - white @ white.T + _EDGE * np.eye(len(unit)))
         return (cross @ self._weights)[:, None] + root @ rng.standard_normal((len(unit), count)) > 0
 
+    def near(self, draws: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For each draw of a posterior, whether the solver may well fail within one of its standard deviations."""
+        directions = rng.standard_normal((40, draws.shape[1]))
+        steps = directions / np.linalg.norm(directions, axis=1, keepdims=True) @ spread(draws)[1].T
+        return (
+            np.min([self.log_success((draws + step).clip(0, 1)) for step in steps], axis=0) < np.log(0.75)
+        )
+
     def _condition(self, prior: np.ndarray, precision: np.ndarray, shift: np.ndarray) -> None:
         root = np.sqrt(precision)
         factor = np.linalg.cholesky(np.eye(len(root)) + root[:, None] * prior * root)
@@ -58,8 +68,8 @@ def _sites(mean: np.ndarray, variance: np.ndarray, sign: np.ndarray) -> tuple[np
 def _covariance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """A plane, since solvers mostly fail toward one side, and a part that bends it."""
     length = 0.6 * np.sqrt(a.shape[1])
-    return 0.3 + (a - 0.5) @ (b - 0.5).T + 0.5 * matern(scaled_distances(a / length, b / length))
+    return _LEVEL + (a - 0.5) @ (b - 0.5).T + _BEND * matern(scaled_distances(a / length, b / length))
 
 
 def _variance(unit: np.ndarray) -> np.ndarray:
-    return 0.3 + 0.5 + ((unit - 0.5) ** 2).sum(axis=1)
+    return _LEVEL + _BEND + ((unit - 0.5) ** 2).sum(axis=1)

@@ -10,6 +10,19 @@ from axqua.inference.problem import Space
 
 _PIVOT = 0.75  # a bent axis keeps its slope here
 
+# Mean and standard deviation of each normal prior, in the order of the vector that `_kernel` takes.
+_SHARED_PRIORS = {
+    "log of the root of the amplitude": (-1.0, 0.8),
+    "log nugget": (-14.0, 6.0),
+    "log length": (0.4, 1.0),
+    "bend of all axes": (0.0, 1.0),
+    "logit smoothness": (-1.0, 2.5),
+    "log slack": (-9.0, 2.0),
+}
+_LOG_RELEVANCE_SD, _LOG_OWN_LENGTH_SD, _OWN_BEND_SD = 1.0, 0.3, 0.5
+_POWER, _POWER_SD = 0.2, 0.15  # friction laws answer to about the sixth root of the roughness height
+_LOG_NOISY_NUGGET = -6.0
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -75,7 +88,10 @@ def matern(r: np.ndarray, smoothness: float = 1.0) -> np.ndarray:
 
 
 def fit_kernel(space: Space, unit: np.ndarray, scores: np.ndarray, farness: np.ndarray) -> Kernel:
-    """The most probable kernel for runs at `unit` (N, d) with the outputs `scores` (N, k), in sigmas."""
+    """The most probable kernel for runs at `unit` (N, d) with the outputs `scores` (N, k), in sigmas.
+
+    `farness` (N,) is each run's factor on the slack.
+    """
     centre, spread = _prior(space)
     if len(unit) < 3 or not scores.size:
         return _kernel(centre)
@@ -86,10 +102,10 @@ def fit_kernel(space: Space, unit: np.ndarray, scores: np.ndarray, farness: np.n
 
     # Outputs that move alike say no more about the kernel than one of them does.
     spectrum = np.linalg.norm(scores, axis=0)
-    weight = min(2.0, spectrum.sum() ** 2 / (spectrum @ spectrum)) * 1
+    weight = min(2.0, spectrum.sum() ** 2 / (spectrum @ spectrum))
     # From a tiny nugget no slope leads to a large one, so a noisy solver needs a start of its own.
     starts = np.zeros((2, len(centre)))
-    starts[1, 1] = (-6 - centre[1]) / spread[1]
+    starts[1, 1] = (_LOG_NOISY_NUGGET - centre[1]) / spread[1]
     limits, options = [(-4, 4)] * len(centre), {"maxiter": 60, "ftol": 1e-5}
     fits = [minimize(objective, z, jac=True, method="L-BFGS-B", bounds=limits, options=options) for z in starts]
     return replace(_kernel(centre + spread * min(fits, key=lambda fit: fit.fun).x), curvature=0.3 / weight**2)
@@ -98,8 +114,9 @@ def fit_kernel(space: Space, unit: np.ndarray, scores: np.ndarray, farness: np.n
 def _prior(space: Space) -> tuple[np.ndarray, np.ndarray]:
     """Means and standard deviations of the normal priors on the vector that `_kernel` takes."""
     d, log_spans = len(space), space.span * space.logarithmic
-    centre = np.r_[-1, -14.0, 0.4, 0, -1, -9, np.zeros(2 * d), 0.2 * log_spans]
-    spread = np.r_[1.5, 6.0, 1.0, 1.0, 2.5, 2, np.full(d, 1.0), np.full(d, 0.3), np.maximum(0.15 * log_spans, 0.5)]
+    means, sds = np.array(list(_SHARED_PRIORS.values())).T
+    centre = np.r_[means, np.zeros(2 * d), _POWER * log_spans]
+    spread = np.r_[sds, [_LOG_RELEVANCE_SD] * d, [_LOG_OWN_LENGTH_SD] * d, (_POWER_SD * log_spans).clip(_OWN_BEND_SD)]
     return centre, spread
 
 
@@ -126,11 +143,8 @@ def _misfit(kernel: Kernel, unit: np.ndarray, scores: np.ndarray, farness: np.nd
     x, freedom = kernel.bent(unit), len(unit) - 1
     scaled = x / kernel.lengths
     r = scaled_distances(scaled, scaled)
-    smooth, decay, share = (
-        kernel.amplitude * matern(r, kernel.smoothness),
-        kernel.amplitude * np.exp(-r),
-        kernel.smoothness,
-    )
+    share = kernel.smoothness
+    smooth, decay = kernel.amplitude * matern(r, share), kernel.amplitude * np.exp(-r)
     whitener = kernel.whitener((x * kernel.relevance**2) @ x.T + smooth, farness)
     inverse = whitener @ whitener.T
     ones = inverse.sum(axis=1)

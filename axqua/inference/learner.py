@@ -18,12 +18,12 @@ from axqua.inference.emulator import Emulator
 from axqua.inference.errors import Errors
 from axqua.inference.failures import Failures
 from axqua.inference.problem import Observations, Prior, Settings, Space
-from axqua.inference.sampler import Sample, sample
+from axqua.inference.sampler import sample, spread
 
 _FINAL_DRAWS = 4000
 _REMOTE = 4  # runs from wider limits that lie more ranges than this from the middle say nothing about the posterior
 
-# The last digits of a matrix product depend on the number of threads, and these matrices are too small to gain from more.
+# The last digits of a product depend on the number of threads, and these matrices are too small to gain from more.
 _one_thread = ThreadpoolController().wrap(limits=1)
 
 
@@ -55,12 +55,10 @@ class Learner:
         count = max(min(settings.batch, left - 1), 1)
         if belief is None:
             return self._space.quantile(rng.random((count, len(self._space))))
-        error, runs = self._history[-1].expected_error, len(self._parameters)
-        settled, unsure = stopping.settled(belief, error, runs), stopping.may_hide_a_mode(belief, runs)
-        if left == 1 or (settled and not unsure and self._may_stop()):
+        step = self._history[-1]
+        looks = [belief.suspect] if stopping.must_look_elsewhere(belief, step) else []
+        if left == 1 or (self._may_stop() and stopping.settled(belief, step) and not looks):
             return self._space.from_unit(belief.best[None])
-        # The look for another mode waits until this one is roughly known, since the runs here sharpen the whole trend.
-        looks = [belief.suspect] if unsure and stopping.settled(belief, error, runs, leeway=1.5) else []
         return self._space.from_unit(np.vstack([*looks, belief.next_runs(count - len(looks), rng)]))
 
     @_one_thread
@@ -68,8 +66,7 @@ class Learner:
         belief, space = self._belief, self._space
         if belief is None:
             raise ValueError("no run has succeeded")
-        final, last = self._final_sample(belief)
-        unit = final.unit
+        unit, last = self._final_draws(belief)
         at_best, emulator = self._ends_at_best(), belief.emulator
         return Calibration(
             priors=space.priors,
@@ -83,58 +80,59 @@ class Learner:
             outputs=self._outputs,
             predict=lambda parameters: emulator.outputs(space.to_unit(parameters)),
             sigma=self._errors.sigma,
-            emulator_error=float(np.sqrt(np.mean(emulator.left_out_errors[_nearest(unit, emulator.unit)] ** 2))),
+            emulator_error=_rms(emulator.left_out_errors[_nearest(unit, emulator.unit)]),
             noise=emulator.noise,
-            near_failures=float(np.mean(~self._ok[_nearest(unit, space.to_unit(self._parameters))])),
+            near_failures=float(belief.failures.near(unit, self._generator(3)).mean()) if belief.failures else 0.0,
             discrepancies=self._errors.discrepancies(belief.likelihood.weights(unit)),
         )
 
     @property
     def _ok(self) -> np.ndarray:
-        return np.isfinite(self._outputs).all(axis=1)
+        return np.asarray(np.isfinite(self._outputs).all(axis=1))
 
     def _generator(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._settings.seed, len(self._parameters), purpose])
 
     def _learn(self) -> None:
-        before, unit, ok = self._belief, self._space.to_unit(self._parameters), self._ok
+        unit, ok, errors = self._space.to_unit(self._parameters), self._ok, self._errors
         remoteness = np.abs(unit - 0.5).max(axis=1)
         near = remoteness <= max(_REMOTE, remoteness[ok].min())
-        self._before, fit = before, before.fit if before else self._closest_outputs()
-        errors = self._errors
+        self._before = before = self._belief
+        fit = before.fit if before else self._closest_outputs()
         errors.follow(fit)
         emulator = Emulator(self._space, unit[ok & near], self._outputs[ok & near], errors.sigma, fit)
         failures = None if ok[near].all() else Failures(unit[near], ok[near])
-        belief = Belief(self._space, emulator, failures, errors, self._generator(0))
-        self._belief = belief
+        self._belief = belief = Belief(self._space, emulator, failures, errors, self._generator(0))
 
-        moved = unseen = None
-        if before:
-            moved = distance(before.draws, belief.draws)
-        if before and ok[-1]:
-            unseen = float(
-                np.sqrt(np.mean(((before.emulator.outputs(unit[-1:]) - self._outputs[-1]) / errors.sigma) ** 2))
-            )
-        evidence, entropy = belief.sample.log_evidence, belief.sample.relative_entropy
-        self._history.append(Step(len(ok), evidence, entropy, moved, unseen, stopping.expected_error(belief, before)))
+        missed = (before.emulator.outputs(unit[-1:]) - self._outputs[-1]) / errors.sigma if before and ok[-1] else None
+        step = Step(
+            runs=len(ok),
+            log_evidence=belief.sample.log_evidence,
+            relative_entropy=belief.sample.relative_entropy,
+            moved=distance(before.draws, belief.draws) if before else None,
+            unseen_error=None if missed is None else _rms(missed),
+            expected_error=stopping.expected_error(belief, before),
+        )
+        self._history.append(step)
 
-    def _final_sample(self, belief: Belief) -> tuple[Sample, Step]:
-        """The draws that are reported, and the last step with the more exact figures that they give."""
-        last, rng = self._history[-1], self._generator(2)
-        if last.expected_error < 0.15 or self._converged():
-            final = sample(self._space, belief.log_likelihood, _FINAL_DRAWS, rng, effort=1.5)
-            return final, replace(last, log_evidence=final.log_evidence, relative_entropy=final.relative_entropy)
-        # The likelihood allows for the emulator's error at each point, but not for the shift of the whole posterior.
-        damping = 1 / (1 + last.expected_error**2)
-        return sample(
-            self._space, lambda u, power: belief.log_likelihood(u, damping * power), _FINAL_DRAWS, rng, 1.5
-        ), last
+    def _final_draws(self, belief: Belief) -> tuple[np.ndarray, Step]:
+        """The draws that are reported, in the cube, and the last step with the more exact figures that they give."""
+        last = self._history[-1]
+        # The likelihood allows for the emulator's error at each point, but not for a shift of the whole posterior.
+        damping = 1 if last.expected_error < stopping.TOLERANCE or self._converged() else 1 + last.expected_error**2
+
+        def log_likelihood(unit: np.ndarray, power: float) -> np.ndarray:
+            return belief.log_likelihood(unit, power / damping)
+
+        final = sample(self._space, log_likelihood, _FINAL_DRAWS, self._generator(2), effort=1.5)
+        if damping == 1:
+            last = replace(last, log_evidence=final.log_evidence, relative_entropy=final.relative_entropy)
+        return final.unit, last
 
     def _closest_outputs(self) -> np.ndarray:
         outputs = self._outputs[self._ok]
-        return outputs[
-            np.argmin(np.linalg.norm((outputs - self._observations.value) / self._observations.sigma(), axis=1))
-        ]
+        misfits = (outputs - self._observations.value) / self._observations.sigma()
+        return outputs[np.argmin(np.linalg.norm(misfits, axis=1))]
 
     def _may_stop(self) -> bool:
         return self._settings.stop_early and len(self._parameters) >= (self._settings.init_runs or 0)
@@ -148,12 +146,15 @@ class Learner:
     def _converged(self) -> bool:
         if not (self._belief and self._may_stop() and self._ends_at_best()):
             return False
-        step = self._history[-1]
-        return stopping.confirmed(self._belief, step.expected_error, step.moved or 0.0, step.runs)
+        return stopping.confirmed(self._belief, self._history[-1])
+
+
+def _rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(values**2)))
 
 
 def _nearest(draws: np.ndarray, runs: np.ndarray) -> np.ndarray:
     """For each draw the index of the nearest run, with distances in the posterior's own spread."""
-    centre, root = draws.mean(axis=0), np.linalg.cholesky(np.cov(draws.T) + 1e-15 * np.eye(draws.shape[1]))
+    centre, root = spread(draws)
     draws, runs = (np.linalg.solve(root, (points - centre).T).T for points in (draws, runs))
     return np.argmin((runs**2).sum(axis=1) - 2 * draws @ runs.T, axis=1)

@@ -44,7 +44,8 @@ class Likelihood:
     def __call__(self, unit: np.ndarray, power: float = 1.0) -> np.ndarray:
         """The log of the likelihood to this power, averaged over the emulator's error.
 
-        With the power outside the average, tempering would linger where the emulator knows nothing and miss narrow peaks.
+        With the power outside the average, tempering would linger where the emulator knows nothing, and miss narrow
+        peaks.
         """
         scores, variance = self.emulator.scores(unit)
         ratios = power * variance[:, None] * self.spread

@@ -122,9 +122,7 @@ class Space:
 
     def log_unit_prior(self, unit: np.ndarray) -> np.ndarray:
         """The joint prior density over the cube, up to a constant."""
-        density = unit @ (
-            self.span * [log and p.kind != "log-uniform" for log, p in zip(self.logarithmic, self.priors)]
-        )
+        density = unit @ (self.span * self.logarithmic * [prior.kind != "log-uniform" for prior in self.priors])
         if normal := [i for i, prior in enumerate(self.priors) if prior.kind == "normal"]:
             parameters = self.from_unit(unit)
             density += sum(self.priors[i].log_density(parameters[:, i]) for i in normal)

@@ -31,6 +31,11 @@ def sample(
     return Sample(cloud.unit, log_evidence, max(float(cloud.values.mean()) - log_evidence, 0.0))
 
 
+def spread(unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of draws, and the Cholesky root of their covariance."""
+    return unit.mean(axis=0), np.linalg.cholesky(np.cov(unit.T) + 1e-15 * np.eye(unit.shape[1]))
+
+
 def _next_step(slopes: np.ndarray, left: float) -> float:
     """The largest rise of the power that keeps about half of the draws effective."""
     step, below = left, slopes[slopes > -np.inf] - slopes.max()
@@ -59,10 +64,9 @@ class _Cloud:
 
     def move(self, effort: float) -> None:
         """Metropolis steps until the draws have travelled about their own spread, `effort` times over."""
-        d = self.unit.shape[1]
-        centre, root = self.unit.mean(axis=0), np.linalg.cholesky(np.cov(self.unit.T) + 1e-15 * np.eye(d))
+        centre, root = spread(self.unit)
         whiten, travelled = np.linalg.inv(root).T, 0.0
-        for _ in range(int(effort * (4 + d / 2))):
+        for _ in range(int(effort * (4 + len(centre) / 2))):
             fresh = self._rng.standard_normal(self.unit.shape)
             correction = 0.5 * (fresh**2 - ((self.unit - centre) @ whiten) ** 2).sum(axis=1)
             steps = self._try(centre + fresh @ root.T, correction), self._try(self._differences(), 0.0)

@@ -1,6 +1,6 @@
 """Synthetic calibration problems of the kinds that are hard for an emulator, each with its exact posterior.
 
-Every family is a function of a seed, which gives another river, truth and noise. The tests and the benchmarks share them.
+Every family is a function of a seed, which gives another river, truth and noise. Tests and benchmarks share them.
 """
 
 import zlib

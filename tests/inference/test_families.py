@@ -36,10 +36,11 @@ def test_two_modes_get_their_weights(name, column):
 
 
 def test_few_runs_go_where_the_solver_fails_and_a_posterior_at_the_edge_is_reported():
-    far, near = calibrated("failing_corner")[1], calibrated("failing_edge")[1]
+    far, near = calibrated("failing_corner")[1], FAMILIES["failing_edge"](2).calibrate()
     assert np.isnan(far.outputs[:, 0]).sum() <= 3
     assert np.isnan(near.outputs[:, 0]).mean() < 0.4
-    assert far.near_failures < 0.02 < near.near_failures
+    assert far.near_failures < 0.01
+    assert 0.15 < near.near_failures < 0.6  # the edge lies 1.3 standard deviations from the posterior's mean
 
 
 def test_a_run_that_is_lost_by_chance_cuts_no_hole_into_the_posterior():
