@@ -1,7 +1,9 @@
-"""What a solver adapter hands to an execution back end."""
+"""What a solver adapter hands to an execution back end, and the log that comes back."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 LOG = "solver.log"  # in the run's folder: all that the command printed
 
@@ -13,3 +15,18 @@ class Launch:
     command: tuple[str, ...]
     environment: Mapping[str, str] = field(default_factory=dict)  # added to that of the job
     processors: int = 1
+
+
+def last_words(folder: Path) -> str:
+    """The end of the log in a run's folder."""
+    with suppress(FileNotFoundError), (folder / LOG).open("rb") as file:
+        file.seek(max(file.seek(0, 2) - 12_000, 0))
+        return file.read().decode(errors="replace").strip()
+    return ""
+
+
+def exit_reason(folder: Path, exit_code: int) -> str:
+    """How the run's command ended, and its last three lines."""
+    ending = f"exit code {exit_code}" if exit_code >= 0 else f"ended by signal {-exit_code}"
+    lines = [line.strip() for line in last_words(folder).splitlines() if line.strip()]
+    return f"{ending}: {' | '.join(lines[-3:])[-400:]}" if lines else ending

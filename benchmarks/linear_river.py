@@ -12,9 +12,9 @@ from axqua.inference.problem import Observations, Prior, Space
 from axqua.quantities import DEPTH, SPEED
 from axqua.situations import Points, Situation
 from axqua.solvers.protocol import Model, Outcome, Sample, Trial
+from axqua.workflows.assessment.results import write_calibration
 from axqua.workflows.job import Options, Result
-from axqua.workflows.results import write_calibration
-from axqua.workflows.runner import Run
+from axqua.workflows.running.runner import Run
 from axqua.workflows.study import Study, Survey
 
 QUANTITIES = (DEPTH, SPEED)

@@ -46,7 +46,9 @@ def _choices(annotation: Any) -> list[str]:
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "needed"
-    return "" if field.default in (None, (), {}) else "`" + json.dumps(field.default, default=str).replace('"', "") + "`"
+    return (
+        "" if field.default in (None, (), {}) else "`" + json.dumps(field.default, default=str).replace('"', "") + "`"
+    )
 
 
 if __name__ == "__main__":

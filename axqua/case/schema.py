@@ -122,7 +122,7 @@ class Geodata(Block):
     roughness_zones: File | None = None
     """Polygons with a field `Zone ID`, for a TELEMAC model that has no friction zones."""
     roughness_table: File | None = None
-    """A table of `zone_id, ks` or `zone_id, ks_min, ks_max`. A row with limits adds the parameter `zone<N>`."""
+    """A table of `zone_id, ks_min, ks_max`. A row with limits adds the parameter `zone<N>`; a plain `ks` is unused."""
     dem_of_difference: File | None = None
     """A raster of bed change in m, which fills the workbook's empty cells."""
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from axqua.launch import LOG, Launch
+from axqua.launch import Launch
 from axqua.store.files import digest, read_json, write_json
 
 # With -p, bash reads no start-up file and hands exported functions such as `module` on, which dash would drop.
@@ -79,13 +79,6 @@ class Attempt:
             with suppress(FileNotFoundError):  # a running solver removes scratch files
                 newest = max(newest, path.lstat().st_mtime)
         return newest
-
-    def last_words(self) -> str:
-        """The end of the solver's log."""
-        with suppress(FileNotFoundError), (self.folder / LOG).open("rb") as file:
-            file.seek(max(file.seek(0, 2) - 12_000, 0))
-            return file.read().decode(errors="replace").strip()
-        return ""
 
 
 @dataclass(frozen=True)

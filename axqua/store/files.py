@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from axqua.errors import InputError
 
@@ -59,6 +59,21 @@ def read_json(path: Path) -> dict[str, Any]:
             "Upgrade axqua to open this case."
         )
     return document
+
+
+class Filed:
+    """For a dataclass that is kept in a folder, as the JSON file `NAME`."""
+
+    NAME: ClassVar[str]
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / self.NAME, vars(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        document = read_json(folder / cls.NAME)
+        del document["format_version"]
+        return cls(**document)
 
 
 def file_digest(path: Path) -> str:

@@ -15,10 +15,10 @@ from axqua.solvers.protocol import Neighbour, Trial
 from axqua.workflows.calibrated import Calibrated, read_calibration
 from axqua.workflows.job import Options, Progress
 from axqua.workflows.later import Series, require_ok
-from axqua.workflows.runner import Run
-from axqua.workflows.simulate import trial
+from axqua.workflows.running.runner import Run
 from axqua.workflows.situations import SAME_DISCHARGE, discharge
 from axqua.workflows.study import Study, Survey
+from axqua.workflows.trials import trial
 
 KINDS = ("parameter", "input", "structural")
 

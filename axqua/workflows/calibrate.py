@@ -8,11 +8,11 @@ from axqua.errors import InputError, SolverError
 from axqua.inference.design import first_design
 from axqua.inference.learner import Learner
 from axqua.inference.problem import Observations, Prior, Settings
+from axqua.workflows.assessment.results import write_calibration
 from axqua.workflows.campaign import Batch, Campaign
 from axqua.workflows.check import write_targets
 from axqua.workflows.job import Options, Progress, Result
-from axqua.workflows.results import write_calibration
-from axqua.workflows.runner import Runner
+from axqua.workflows.running.runner import Runner
 from axqua.workflows.study import Study
 
 SMOKE_RUNS = 3

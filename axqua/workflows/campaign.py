@@ -11,9 +11,9 @@ from axqua.inference.problem import Prior, Settings, Space
 from axqua.solvers.protocol import Neighbour, Trial
 from axqua.store.plan import Plan
 from axqua.workflows.job import Progress
-from axqua.workflows.runner import Run, Runner
-from axqua.workflows.simulate import trial
+from axqua.workflows.running.runner import Run, Runner
 from axqua.workflows.study import Study, Survey
+from axqua.workflows.trials import trial
 
 Batch = Sequence[Mapping[str, float]]
 

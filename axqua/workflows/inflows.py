@@ -6,7 +6,7 @@ from typing import Any
 from axqua.case.schema import Case
 from axqua.report.wording import counted
 from axqua.solvers.registry import open_solver
-from axqua.workflows.checks import note_lines, table_lines
+from axqua.workflows.assessment.checks import note_lines, table_lines
 from axqua.workflows.job import Result
 from axqua.workflows.situations import discharge, repetition
 from axqua.workflows.study import Study, Survey, open_study

@@ -8,7 +8,7 @@ from axqua.errors import SolverError
 from axqua.solvers.protocol import Trial
 from axqua.store.files import replacing
 from axqua.workflows.job import Options, Progress
-from axqua.workflows.runner import Run, Runner
+from axqua.workflows.running.runner import Run, Runner
 from axqua.workflows.study import Study
 
 

@@ -15,15 +15,15 @@ from axqua.report.wording import column, counted
 from axqua.situations import slug
 from axqua.store.files import plain, write_json
 from axqua.store.tables import write_csv
+from axqua.workflows.assessment.checks import note_lines, table_lines
+from axqua.workflows.assessment.quality import SMOKE_NOTE
 from axqua.workflows.bands import KINDS, Bands, bands, extrapolation_notes
 from axqua.workflows.calibrated import Calibrated, read_calibration
-from axqua.workflows.checks import note_lines, table_lines
 from axqua.workflows.job import Options, Progress, Result
 from axqua.workflows.later import Series, closing_lines, replacing_together, require_ok
-from axqua.workflows.quality import SMOKE_NOTE
-from axqua.workflows.simulate import trial
 from axqua.workflows.situations import chosen, discharge
 from axqua.workflows.study import Study, Survey
+from axqua.workflows.trials import trial
 
 PREDICTION: Final = "prediction"
 

@@ -19,15 +19,15 @@ from axqua.situations import slug
 from axqua.solvers.protocol import Outcome, Sample
 from axqua.store.files import plain, read_json, write_json
 from axqua.store.tables import write_csv
-from axqua.workflows import quality
+from axqua.workflows.assessment import quality
+from axqua.workflows.assessment.checks import Check, Checker, check_lines, note_lines, table_lines
 from axqua.workflows.calibrated import Calibrated, read_calibration
-from axqua.workflows.checks import Check, Checker, check_lines, note_lines, table_lines
 from axqua.workflows.job import Options, Progress, Result
 from axqua.workflows.later import Series, closing_lines, replacing_together, require_ok
-from axqua.workflows.runner import Run
-from axqua.workflows.simulate import trial
+from axqua.workflows.running.runner import Run
 from axqua.workflows.situations import chosen, discharge, repetition
 from axqua.workflows.study import Study, Survey
+from axqua.workflows.trials import trial
 
 VALIDATION: Final = "validation"
 _RUN_KEYS = ("cas", "results", "flowrate", "prescribed_flowrates", "prescribed_elevations", "friction")

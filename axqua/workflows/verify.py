@@ -16,14 +16,14 @@ from axqua.report.wording import counted, number
 from axqua.solvers.openfoam.adapter import OpenFoam
 from axqua.store.files import plain, write_json
 from axqua.store.tables import write_csv
-from axqua.workflows import quality
+from axqua.workflows.assessment import quality
+from axqua.workflows.assessment.checks import note_lines, table_lines
 from axqua.workflows.calibrated import read_calibration
-from axqua.workflows.checks import note_lines, table_lines
 from axqua.workflows.job import Options, Progress, Result
 from axqua.workflows.later import Series, closing_lines, replacing_together, require_ok
-from axqua.workflows.runner import Run
-from axqua.workflows.simulate import trial
+from axqua.workflows.running.runner import Run
 from axqua.workflows.study import Study, Survey
+from axqua.workflows.trials import trial
 
 VERIFICATION = "verification"
 _SAME = 0.02  # the share by which the two cases' discharges and roughness constants may differ without a note

@@ -91,7 +91,9 @@ class Worker:
             self._study = self._open()
         for warning in self._study.warnings:
             self.say(f"Warning: {warning}")
-        write_targets(self._study, self._options.results(self._study.case))
+        # With `solver: command`, the calibration's file also has the points that only its runs showed to be outside.
+        if self.job.kind == CALIBRATION or self._study.case.solver != "command":
+            write_targets(self._study, self._options.results(self._study.case))
         name = KINDS[self.job.kind].workflow
         workflow = getattr(import_module(f"axqua.workflows.{name}"), name)
         self._last_reuse = (time.time(), 0)

@@ -15,9 +15,9 @@ from axqua.jobs import hanging
 from axqua.situations import Situation
 from axqua.solvers.protocol import Outcome, RunFailedError
 from axqua.workflows.job import Options
-from axqua.workflows.runner import Runner
-from axqua.workflows.simulate import trial
+from axqua.workflows.running.runner import Runner
 from axqua.workflows.study import open_study
+from axqua.workflows.trials import trial
 from tests.jobs.stage import SURVEY, is_alive
 
 

@@ -13,8 +13,8 @@ from axqua.case.loading import load_case
 from axqua.launch import LOG
 from axqua.solvers.protocol import RunFailedError
 from axqua.store.files import plain
-from axqua.workflows.simulate import trial
 from axqua.workflows.study import open_study
+from axqua.workflows.trials import trial
 from tests.examples import contents, example
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from axqua.inference.problem import Prior
 from axqua.solvers.protocol import Model
-from axqua.workflows.findings import posterior_findings
-from axqua.workflows.quality import fit_statistics, residual_table, target_checks, validation_checks
+from axqua.workflows.assessment.findings import posterior_findings
+from axqua.workflows.assessment.quality import fit_statistics, residual_table, target_checks, validation_checks
 from benchmarks.linear_river import finished
 
 X = np.arange(100.0)

@@ -13,11 +13,10 @@ import numpy as np
 from axqua.case.places import beside
 from axqua.case.schema import Case, Parameter
 from axqua.errors import InputError, NotInstalledError
-from axqua.launch import LOG, Launch
+from axqua.launch import LOG, Launch, exit_reason
 from axqua.quantities import DEPTH
 from axqua.situations import Points, Situation
 from axqua.solvers.command.exchange import REQUEST, RESPONSE, listed, read_response, rows_in, write_request
-from axqua.solvers.log import exit_reason
 from axqua.solvers.protocol import Model, Outcome, RunFailedError, Sample, StaleRunError, Trial
 from axqua.store.files import digest, file_digest, read_json, write_json
 

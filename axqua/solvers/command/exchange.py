@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from axqua.launch import exit_reason
 from axqua.quantities import quantity_named
 from axqua.reading.text import decoded
 from axqua.situations import DISCHARGE_FACTOR, Points, Situation
-from axqua.solvers.log import exit_reason
 from axqua.solvers.protocol import RunFailedError, StaleRunError
 
 REQUEST, RESPONSE = "request.json", "response.csv"

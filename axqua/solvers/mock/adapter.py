@@ -10,10 +10,9 @@ from zipfile import BadZipFile
 import numpy as np
 
 from axqua.case.schema import Case, Parameter
-from axqua.launch import Launch
+from axqua.launch import Launch, exit_reason
 from axqua.quantities import DEPTH, LEVEL, SPEED, TKE, U
 from axqua.situations import DISCHARGE_FACTOR, Points, Situation
-from axqua.solvers.log import exit_reason
 from axqua.solvers.mock import river
 from axqua.solvers.protocol import Model, Outcome, RunFailedError, Sample, Trial, Zone
 from axqua.store.files import digest

@@ -151,7 +151,7 @@ class OpenFoam:
     def prepare(self, folder: Path, trial: Trial) -> Launch:
         self._preparer.write(folder, trial, self._asked(trial), self._required_locator())
         environment = {**self._environment_if_any(), "OPENBLAS_NUM_THREADS": "1"}
-        return Launch((sys.executable, "-m", driver.__name__), environment, self._case.openfoam.n_processors)
+        return Launch((sys.executable, "-P", "-m", driver.__name__), environment, self._case.openfoam.n_processors)
 
     def _asked(self, trial: Trial) -> dict[int, float]:
         return trial.inflows(self.model.inflows) if self.model.inflows else {}

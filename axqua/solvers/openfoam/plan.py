@@ -1,27 +1,13 @@
 """What the adapter tells the program that makes a run, and what that program reports. Both lie in the run's folder."""
 
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
-from axqua.store.files import read_json, write_json
-
-
-class _Filed:
-    NAME = ""
-
-    def save(self, folder: Path) -> None:
-        write_json(folder / self.NAME, asdict(self))  # type: ignore[call-overload]
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        document = read_json(folder / cls.NAME)
-        del document["format_version"]
-        return cls(**document)
+from axqua.store.files import Filed
 
 
 @dataclass(frozen=True)
-class Plan(_Filed):
+class Plan(Filed):
     NAME = "axqua-plan.json"
 
     application: str
@@ -45,7 +31,7 @@ class Plan(_Filed):
 
 
 @dataclass(frozen=True)
-class Report(_Filed):
+class Report(Filed):
     NAME = "axqua-report.json"
 
     failure: str = ""

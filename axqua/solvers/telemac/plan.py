@@ -1,35 +1,21 @@
 """What passes between the adapter and the driver, as files in a run's folder."""
 
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Self
+from dataclasses import dataclass, field
 
 from axqua.launch import LOG
-from axqua.store.files import read_json, write_json
+from axqua.store.files import Filed
 
 RESULTS = {"telemac2d": "result.slf", "gaia": "gaia-result.slf"}  # by module
 START = "start.slf"  # the state that a warm start begins with
 WATCH = "watch.npz"  # the stencil of the points that must settle
 EASED = "eased.qsl"  # boundary values that pass gently from the built ones to the trial's
 WORK = "work"
-RESERVED = {*RESULTS.values(), START, WATCH, EASED, WORK, LOG, "telemac-plan.json", "telemac-report.json"}
-
-
-class _Stored:
-    def save(self, folder: Path) -> None:
-        write_json(self._file(folder), asdict(self))  # type: ignore[call-overload]
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(**{key: value for key, value in read_json(cls._file(folder)).items() if key != "format_version"})
-
-    @classmethod
-    def _file(cls, folder: Path) -> Path:
-        return folder / f"telemac-{cls.__name__.lower()}.json"
 
 
 @dataclass(frozen=True)
-class Plan(_Stored):
+class Plan(Filed):
+    NAME = "telemac-plan.json"
+
     steering: dict[str, str]  # file name by module
     parameters: dict[str, float]
     bulky: list[str]  # inputs that are deleted once the run is good
@@ -50,8 +36,10 @@ class Plan(_Stored):
 
 
 @dataclass(frozen=True)
-class Report(_Stored):
+class Report(Filed):
     """Saved after each leg, so that it is there for a killed run too."""
+
+    NAME = "telemac-report.json"
 
     simulated_seconds: float = 0.0  # of all finished legs, those of a start that was given up too
     end_time: float | None = None  # of the last frame; None until the run is complete
@@ -60,3 +48,6 @@ class Report(_Stored):
     ending: str = ""  # of a run that settles: settled, restless or limit
     remaining: dict[str, float] = field(default_factory=dict)
     time_scale: float | None = None  # s, see `settling`
+
+
+RESERVED = {*RESULTS.values(), START, WATCH, EASED, WORK, LOG, Plan.NAME, Report.NAME}

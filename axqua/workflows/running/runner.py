@@ -12,9 +12,9 @@ from axqua.solvers.protocol import Trial
 from axqua.store.files import digest
 from axqua.store.plan import Plan
 from axqua.store.runs import KEY_LENGTH, RUNS, RunStore
-from axqua.workflows.batch import Dispatcher
 from axqua.workflows.job import Options, Progress
-from axqua.workflows.ledger import Ledger, Run
+from axqua.workflows.running.batch import Dispatcher
+from axqua.workflows.running.ledger import Ledger, Run
 from axqua.workflows.study import Study
 
 __all__ = ["Run", "Runner"]

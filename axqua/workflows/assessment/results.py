@@ -25,13 +25,11 @@ from axqua.situations import slug
 from axqua.store.files import digest, plain, write_json
 from axqua.store.folders import kept_folders, replacing_folder
 from axqua.store.tables import write_csv
-from axqua.workflows import run_table
-from axqua.workflows.calibrated import problem_digest, read_calibration
-from axqua.workflows.checks import check_lines, note_lines, table_lines
-from axqua.workflows.findings import learning_checks, posterior_findings
-from axqua.workflows.job import Options, Result
-from axqua.workflows.least_squares import LeastSquaresView, least_squares_view
-from axqua.workflows.quality import (
+from axqua.workflows.assessment import run_table
+from axqua.workflows.assessment.checks import check_lines, note_lines, table_lines
+from axqua.workflows.assessment.findings import learning_checks, posterior_findings
+from axqua.workflows.assessment.least_squares import LeastSquaresView, least_squares_view
+from axqua.workflows.assessment.quality import (
     SMOKE_NOTE,
     dry_note,
     fit_by_quantity,
@@ -40,10 +38,10 @@ from axqua.workflows.quality import (
     target_checks,
     with_validations,
 )
-from axqua.workflows.runner import Run
+from axqua.workflows.calibrated import problem_digest
+from axqua.workflows.job import Options, Result
+from axqua.workflows.running.runner import Run
 from axqua.workflows.study import Study
-
-__all__ = ["read_calibration", "write_calibration"]
 
 _SETTINGS = {"seed", "error_model", "measurement_error", "instrument_error", "init_runs", "max_runs", "stop_early"}
 

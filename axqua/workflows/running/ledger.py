@@ -13,7 +13,7 @@ import numpy as np
 
 from axqua.errors import AxquaError, InputError, NotInstalledError
 from axqua.jobs.attempt import Attempt
-from axqua.launch import LOG
+from axqua.launch import LOG, last_words
 from axqua.solvers.protocol import Outcome, RunFailedError, Sample, StaleRunError, Trial
 from axqua.store import disk
 from axqua.store.files import digest, plain
@@ -230,13 +230,13 @@ def _killer(attempt: Attempt, ending: Ending) -> str:
     code = attempt.exit_code()
     if code is None:
         return ending.lost or "it ended without an exit code"
-    reported = REPORTED_KILL.search(attempt.last_words()) if code else None
+    reported = REPORTED_KILL.search(last_words(attempt.folder)) if code else None
     return FROM_OUTSIDE.get(code) or (f"its log says {reported[1] or reported[2]}" if reported else "")
 
 
 def _raise_unless_own_fault(attempt: Attempt, ending: Ending) -> None:
     """A full disk or a broken installation is no verdict on a run's parameters."""
-    words = attempt.last_words()
+    words = last_words(attempt.folder)
     said = next((line for line in words.splitlines() if any(phrase in line for phrase in disk.FULL_IN_WORDS)), "")
     if said or ending.short_of_space or disk.is_full(attempt.folder.parent):
         discard_attempt(attempt.folder)

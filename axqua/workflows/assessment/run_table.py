@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from axqua.report.wording import listed
-from axqua.workflows.runner import Run
+from axqua.workflows.running.runner import Run
 
 Runs = Sequence[Sequence[Run]]
 

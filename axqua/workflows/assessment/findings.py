@@ -13,7 +13,7 @@ from axqua.inference.analysis.verdicts import PILED, WIDE, Marginal, marginal, p
 from axqua.inference.calibration import Calibration
 from axqua.report.wording import listed, percent
 from axqua.solvers.protocol import Model
-from axqua.workflows.checks import Check, Checker
+from axqua.workflows.assessment.checks import Check, Checker
 from axqua.workflows.study import Study
 
 _LAST = 2  # runs over which the learning must have levelled off

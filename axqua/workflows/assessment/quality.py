@@ -13,7 +13,7 @@ from axqua.inference.analysis import residuals
 from axqua.quantities import QUANTITIES
 from axqua.report.wording import counted, listed, number
 from axqua.solvers.protocol import Sample
-from axqua.workflows.checks import Check, Checker
+from axqua.workflows.assessment.checks import Check, Checker
 from axqua.workflows.study import Survey
 
 SMOKE_NOTE = "This is a smoke test: a few short runs that try the chain. Its values mean nothing."

@@ -14,7 +14,7 @@ from axqua.situations import slug
 from axqua.solvers.protocol import Neighbour, Trial
 from axqua.store import disk
 from axqua.store.runs import RunStore, attempt_folder, discard_attempt, last_attempt
-from axqua.workflows.ledger import Ending, Ledger, Run
+from axqua.workflows.running.ledger import Ending, Ledger, Run
 from axqua.workflows.study import Study
 
 MOST_SCOUTS = 2  # since a scout may hang too

@@ -1,0 +1,1 @@
+"""What a calibration has found, as statistics, checks and result files."""

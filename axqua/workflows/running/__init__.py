@@ -1,0 +1,1 @@
+"""From trials to runs: reusing the finished ones, and making and judging the others."""
