@@ -22,6 +22,7 @@ _SHARED_PRIORS = {
 _LOG_RELEVANCE_SD, _LOG_OWN_LENGTH_SD, _OWN_BEND_SD = 1.0, 0.3, 0.5
 _POWER, _POWER_SD = 0.2, 0.15  # friction laws answer to about the sixth root of the roughness height
 _LOG_NOISY_NUGGET = -6.0
+_CURVATURES = (0.34, 0.04)  # where the outputs vary in one direction, and in two or more
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,19 @@ class Kernel:
     smoothness: float  # the share of Matern 5/2; the rest is Matern 3/2, which allows for kinks
     nugget: float  # the variance of what differs between two runs at one point
     slack: float  # more of it for runs far from the measurements, so that their oddities do not bend the fit nearby
-    curvature: float = 0.0  # the variance of a further bend, which stands for the doubt about the fitted ones
+    curvature: float = 0.0  # the variance of a quadratic trend, which stands for the doubt about all the fitted values
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         a, b = self.bent(a), self.bent(b)
         matrix = matern(scaled_distances(a / self.lengths, b / self.lengths), self.smoothness)
         matrix *= self.amplitude
-        matrix += np.hstack([a, self.curvature * a * a]) @ (np.hstack([b, b * b]) * np.tile(self.relevance**2, 2)).T
+        matrix += a @ (b * self.relevance**2).T
+        matrix += (a @ (b * (self.relevance * self.curvature**0.5)).T) ** 2
         return matrix
 
     def diagonal(self, unit: np.ndarray) -> np.ndarray:
         squares = self.bent(unit) ** 2
-        return (squares + self.curvature * squares**2) @ self.relevance**2 + self.amplitude
+        return squares @ self.relevance**2 + self.curvature * (squares @ self.relevance) ** 2 + self.amplitude
 
     def bent(self, unit: np.ndarray) -> np.ndarray:
         """Outside the cube, where runs from wider limits lie, an axis goes on straight."""
@@ -108,7 +110,9 @@ def fit_kernel(space: Space, unit: np.ndarray, scores: np.ndarray, farness: np.n
     starts[1, 1] = (_LOG_NOISY_NUGGET - centre[1]) / spread[1]
     limits, options = [(-4, 4)] * len(centre), {"maxiter": 60, "ftol": 1e-5}
     fits = [minimize(objective, z, jac=True, method="L-BFGS-B", bounds=limits, options=options) for z in starts]
-    return replace(_kernel(centre + spread * min(fits, key=lambda fit: fit.fun).x), curvature=0.3 / weight**2)
+    # A few runs can be fitted by chance, most of all where the outputs move as one.
+    curvature = float(np.interp(weight, [1, 2], _CURVATURES))
+    return replace(_kernel(centre + spread * min(fits, key=lambda fit: fit.fun).x), curvature=curvature)
 
 
 def _prior(space: Space) -> tuple[np.ndarray, np.ndarray]:
