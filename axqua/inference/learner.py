@@ -35,11 +35,12 @@ class Learner:
         self._errors = Errors(observations, settings.correlated)
         self._history: list[Step] = []
         self._belief: Belief | None = None
-        self._before: Belief | None = None
+        self._before_batch: Belief | None = None
 
     @_one_thread
     def tell(self, parameters: np.ndarray, outputs: np.ndarray) -> None:
         """Takes in a batch of runs: parameters (k, d) and outputs (k, n), with a row of NaN for a failed run."""
+        self._before_batch = self._belief
         for number, (row, output) in enumerate(zip(parameters, outputs, strict=True), 1):
             self._parameters, self._outputs = np.vstack([self._parameters, row]), np.vstack([self._outputs, output])
             if self._ok.sum() >= (1 if number == len(parameters) else len(self._space) + 2):
@@ -52,13 +53,15 @@ class Learner:
         left = settings.max_runs - len(self._parameters)
         if left <= 0 or self._converged():
             return np.empty((0, len(self._space)))
-        count = max(min(settings.batch, left - 1), 1)
+        count = min(settings.batch, left)
         if belief is None:
             return self._space.quantile(rng.random((count, len(self._space))))
         step = self._history[-1]
         looks = [belief.suspect] if stopping.must_look_elsewhere(belief, step) else []
-        if left == 1 or (self._may_stop() and stopping.settled(belief, step) and not looks):
+        if self._may_stop() and stopping.settled(belief, step) and not looks:
             return self._space.from_unit(belief.best[None])
+        if count == left:
+            return self._space.from_unit(np.vstack([belief.next_runs(count - 1, rng), belief.best]))
         return self._space.from_unit(np.vstack([*looks, belief.next_runs(count - len(looks), rng)]))
 
     @_one_thread
@@ -97,7 +100,7 @@ class Learner:
         unit, ok, errors = self._space.to_unit(self._parameters), self._ok, self._errors
         remoteness = np.abs(unit - 0.5).max(axis=1)
         near = remoteness <= max(_REMOTE, remoteness[ok].min())
-        self._before = before = self._belief
+        before = self._belief
         fit = before.fit if before else self._closest_outputs()
         errors.follow(fit)
         emulator = Emulator(self._space, unit[ok & near], self._outputs[ok & near], errors.sigma, fit)
@@ -139,9 +142,9 @@ class Learner:
 
     def _ends_at_best(self) -> bool:
         """Whether the last run was made at the maximum as it was known then."""
-        if not (self._before and self._ok[-1]):
+        if not (self._before_batch and self._ok[-1]):
             return False
-        return bool(np.abs(self._space.to_unit(self._parameters[-1]) - self._before.best).max() < 1e-6)
+        return bool(np.abs(self._space.to_unit(self._parameters[-1]) - self._before_batch.best).max() < 1e-6)
 
     def _converged(self) -> bool:
         if not (self._belief and self._may_stop() and self._ends_at_best()):

@@ -29,6 +29,13 @@ def test_a_resumed_job_equals_an_unbroken_one(problem, settings):
     assert finished.result().history == unbroken.result().history
 
 
+def test_the_run_at_the_maximum_shares_the_last_batch_of_the_budget():
+    problem = river(0)
+    learner, design = problem.learner(batch=2, max_runs=12, stop_early=False)
+    assert [len(batch) for batch, _ in problem.batches(learner, design)] == [4, 2, 2, 2, 2]
+    assert learner.result().best_run == 11
+
+
 def test_another_seed_gives_other_runs():
     assert not np.array_equal(river(0).learner(seed=0)[1], river(0).learner(seed=1)[1])
 
