@@ -11,7 +11,7 @@ import pytest
 
 from axqua.jobs.attempt import Attempt
 from axqua.jobs.backends import Backends
-from axqua.launch import Launch
+from axqua.launch import Launch, last_words
 from tests.jobs.stage import is_alive, need_slurm, until
 
 
@@ -46,7 +46,7 @@ def ending(attempt):
 def test_exit_code_and_both_streams_are_kept(start):
     attempt = start("sh", "-c", "echo out; echo err >&2; exit 3")
     assert (ending(attempt), attempt.exit_code()) == ("ended", 3)
-    assert attempt.last_words().split() == ["out", "err"]
+    assert last_words(attempt.folder).split() == ["out", "err"]
 
 
 def test_arguments_folder_and_environment_arrive_untouched(start, monkeypatch):
@@ -68,13 +68,13 @@ def test_a_signal_shows_in_the_exit_code(start, stage, name):
     stage.direct({"all": name})
     attempt = start()
     assert (ending(attempt), attempt.exit_code()) == ("ended", 128 + getattr(signal, name))
-    assert attempt.last_words() == ""
+    assert last_words(attempt.folder) == ""
 
 
 def test_a_missing_program_gives_127(start):
     attempt = start("./no-such-solver")
     assert (ending(attempt), attempt.exit_code()) == ("ended", 127)
-    assert "no-such-solver" in attempt.last_words()
+    assert "no-such-solver" in last_words(attempt.folder)
 
 
 def test_a_run_that_dies_with_its_wrapper_is_lost(start, stage):

@@ -9,7 +9,7 @@ from axqua.case.schema import Slurm as Settings
 from axqua.errors import InputError, NotInstalledError
 from axqua.jobs.attempt import Attempt
 from axqua.jobs.slurm import Slurm
-from axqua.launch import Launch
+from axqua.launch import Launch, last_words
 from tests.jobs.stage import ended, is_alive, need_slurm, until
 
 
@@ -118,4 +118,4 @@ def test_slurms_own_limits_are_told_from_a_kill(attempt, tmp_path, monkeypatch, 
 def test_a_run_asks_for_its_processors(cluster, attempt):
     Slurm().start(attempt, Launch(("sh", "-c", "echo $SLURM_NTASKS"), processors=3))
     until(lambda: attempt.exit_code() == 0)
-    assert attempt.last_words() == "3"
+    assert last_words(attempt.folder) == "3"
