@@ -391,8 +391,8 @@ class Case(Block):
     @property
     def measurement_files(self) -> list[Path]:
         truth, calibration = self.ground_truth, self.calibration
-        surveys = (truth, *calibration.discharges, *calibration.validation)
-        files = [file for survey in surveys for source in survey.sources for file in (source.values, source.positions)]
+        surveys = [truth.sources, *(entry.sources for entry in (*calibration.discharges, *calibration.validation))]
+        files = [file for sources in surveys for source in sources for file in (source.values, source.positions)]
         if book := truth.targets:
             files += [book.file, book.hydraulics_positions, book.sediment_positions]
         return [file for file in (*files, truth.measurements, *(p.points for p in calibration.prediction)) if file]

@@ -39,7 +39,7 @@ def draw_prediction(
             bottom = row * _ROW + 0.5
             axes = map_axes(figure, (0.85, bottom, 2.55, _ROW - 0.85), xy, outline)
             values = shown[column(quantity, "modelled")]
-            dots = axes.scatter(*xy.T, c=values, s=marker_size(len(xy)) ** 2, linewidths=0, cmap="viridis")
+            dots = axes.scatter(xy[:, 0], xy[:, 1], c=values, s=marker_size(len(xy)) ** 2, linewidths=0, cmap="viridis")
             axes.set_title(quantity_label(quantity))
             figure.colorbar(dots, cax=add_axes(figure, 3.47, bottom, 0.08, _ROW - 0.85))
             profiles.append(add_axes(figure, 4.8, bottom, 3.05, _ROW - 0.85))
@@ -55,7 +55,7 @@ def _profile(axes: Axes, rows: pd.DataFrame, quantity: str, shares: Mapping[str,
     along = "x" if np.ptp(rows["x"]) >= np.ptp(rows["y"]) else "y"
     if shares:
         ends = (rows[column(quantity, part)] for part in ("low95", "high95"))
-        axes.vlines(rows[along], *ends, color=SKY, linewidth=1, label="95 % band")  # type: ignore[call-overload]
+        axes.vlines(rows[along], *ends, color=SKY, linewidth=1, label="95 % band")
         known = [f"{kind} {percent(share)}" for kind, share in shares.items() if share is not None]
         axes.set_title(", ".join(known), fontweight="normal", fontsize=8)
     size = min(3, marker_size(len(rows)))

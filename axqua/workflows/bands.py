@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from axqua.case.schema import Prediction, Validation
 from axqua.inference.bands import Z95, Part, limits, shares, spread
 from axqua.inference.problem import Prior, Space
 from axqua.quantities import DEPTH, LEVEL, QUANTITIES, SPEED, TKE
@@ -106,7 +107,7 @@ def _planned(
         trial(survey, dict(zip(calibrated.best, values, strict=True)), smoke)
         for values in space.from_unit([placed.centre, *units])
     )
-    entries = (*study.case.calibration.validation, *study.case.calibration.prediction)
+    entries: list[Validation | Prediction] = [*study.case.calibration.validation, *study.case.calibration.prediction]
     entry = next(entry for entry in entries if entry.name == survey.situation.name)
     if entry.discharge_error:  # log-normal, so that no discharge is negative
         follows = entry.prescribed_elevation is None and survey.situation.prescribed_elevation is not None
