@@ -25,7 +25,7 @@ class Belief:
     ) -> None:
         self.space, self.emulator, self.failures = space, emulator, failures
         self.likelihood = Likelihood(emulator, errors)
-        self.sample = sample(space, self.log_likelihood, _DRAWS, rng)
+        self.sample = sample(space, self.log_likelihood, _DRAWS, rng, effort=max(len(space) / 8, 1))
         self.draws = space.from_unit(self.sample.unit)
         self.fit = emulator.offset + emulator.scores(self.sample.unit)[0].mean(axis=0) @ emulator.basis
         self.doubt = Doubt(self.likelihood, failures, self.sample.unit[:_PROBES], self.draws[:_PROBES], rng)

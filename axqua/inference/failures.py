@@ -44,9 +44,7 @@ class Failures:
         """For each draw of a posterior, whether the solver may well fail within one of its standard deviations."""
         directions = rng.standard_normal((40, draws.shape[1]))
         steps = directions / np.linalg.norm(directions, axis=1, keepdims=True) @ spread(draws)[1].T
-        return (
-            np.min([self.log_success((draws + step).clip(0, 1)) for step in steps], axis=0) < np.log(0.75)
-        )
+        return np.min([self.log_success((draws + step).clip(0, 1)) for step in steps], axis=0) < np.log(0.75)
 
     def _condition(self, prior: np.ndarray, precision: np.ndarray, shift: np.ndarray) -> None:
         root = np.sqrt(precision)

@@ -42,20 +42,21 @@ class Likelihood:
         self.hidden_variance = emulator.dropped_variance * metric * max(misfit / len(residual), 0)
 
     def __call__(self, unit: np.ndarray, power: float = 1.0) -> np.ndarray:
-        """The log of the likelihood to this power, averaged over the emulator's error.
+        """The log likelihood; with a power below 1, a step on a path to it that a sampler can follow.
 
-        With the power outside the average, tempering would linger where the emulator knows nothing, and miss narrow
-        peaks.
+        The power acts inside the average over the emulator's error, or the path would linger where the emulator knows
+        nothing and miss narrow peaks. The mixtures enter late, the later the more parameters there are: their heavy
+        tails would hold the draws apart and then collapse all at once.
         """
         scores, variance = self.emulator.scores(unit)
         ratios = power * variance[:, None] * self.spread
         left = (self._target - scores @ self._into) / (1 + ratios)
-        total = np.zeros(len(unit))
-        for form in self._likely:
-            terms = _log_terms(form, left)
-            largest = terms.max(axis=1)
-            total += largest + np.log(np.exp(np.maximum(terms - largest[:, None], -50)).sum(axis=1))
-        return power * total - 0.5 * (power * left**2 * ratios + np.log1p(ratios)).sum(axis=1)
+        squares = left**2
+        total = -0.5 * (power * squares * (1 + ratios) + np.log1p(ratios)).sum(axis=1)
+        if (share := power ** (unit.shape[1] / 4)) > 0.01:
+            mixtures = sum(_log_sum(_log_terms(form, left)) for form in self._likely)
+            total += power * share * (mixtures + 0.5 * squares.sum(axis=1))
+        return total
 
     def residuals(self, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Independent residuals (m, k) and their variances: 1 for the measurements, plus the emulator's."""
@@ -78,6 +79,12 @@ def _log_terms(forms: Forms, residuals: np.ndarray) -> np.ndarray:
     else:
         squares = np.einsum("mhk,mk->mh", (x @ forms.matrices.reshape(-1, size).T).reshape(-1, count, size), x)
     return forms.log_weights - 0.5 * squares
+
+
+def _log_sum(terms: np.ndarray) -> np.ndarray:
+    """Several times as fast as scipy's logsumexp on arrays of this size."""
+    largest = terms.max(axis=1)
+    return largest + np.log(np.exp(np.maximum(terms - largest[:, None], -50)).sum(axis=1))
 
 
 def _likeliest(forms: Forms, weights: np.ndarray, budget: int) -> Forms:

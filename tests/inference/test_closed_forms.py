@@ -79,3 +79,21 @@ def test_the_flood_problem_agrees_with_metropolis_chains_on_its_formula(seed):
         accepted = np.log(rng.random(2000)) < (new := log_density(proposed)) - density
         chains[accepted], density[accepted] = proposed[accepted], new[accepted]
     assert distance(problem.calibrate().draws, chains) < 0.2
+
+
+def test_with_many_parameters_the_evidence_under_a_possible_discrepancy_follows_from_bayes_rule():
+    rng = np.random.default_rng(0)
+    slopes = rng.normal(size=(16, 200))
+    problem = measured(lambda theta: theta @ slopes, [Prior(-1, 1)] * 16, rng.uniform(-0.5, 0.5, 16), SIGMA, rng)
+    learner, _ = problem.learner(correlated=True)
+    for runs in (rng.uniform(-1, 1, (17, 16)), problem.truth + rng.normal(0, 0.02, (1, 16))):
+        learner.tell(runs, problem.model(runs))
+    learner.tell(runs := problem.truth + rng.normal(0, 0.03, (17, 16)), problem.model(runs))
+    found = learner.result()
+
+    squares = np.linalg.lstsq(slopes.T / SIGMA, problem.observations.value / SIGMA)[1][0]
+    volume = -0.5 * np.linalg.slogdet(slopes @ slopes.T / SIGMA**2 / (2 * np.pi))[1] - 16 * np.log(2)
+    without = -0.5 * squares - 200 * np.log(SIGMA * np.sqrt(2 * np.pi)) + volume
+    exact = without + np.log(0.25 / found.discrepancies[0].probability_none)
+    assert found.history[-1].log_evidence == pytest.approx(exact, abs=0.4)
+    assert found.history[-1].moved < 0.3
