@@ -74,7 +74,7 @@ class Belief:
         stretch = 0.7 * (2.5 / 0.7) ** rng.random((len(unit), 1))
         stretch[::4] = 1  # with several modes, only the draws themselves lie in one
         if self.emulator.noise > 0.03:  # noise needs a still longer base
-            stretch[1::4] *= 5
-            stretch[2::4] *= 5**0.5
+            stretch[1::4] *= 10
+            stretch[2::4] *= 3
         candidates = (unit.mean(axis=0) + (unit - unit.mean(axis=0)) * stretch).clip(0, 1)
         return self.doubt.choose(np.unique(candidates, axis=0), count, rng)

@@ -12,7 +12,7 @@ from axqua.inference.calibration import Step
 TOLERANCE = 0.16  # of the expected error, in standard deviations of the posterior
 # Noise averages out only with the root of the number of runs, and an edge or a kink is found by halving. So between
 # these numbers of runs the tolerance rises, since what is left to gain is no longer worth them.
-_LATE_RUNS = (25, 38)
+_LATE_RUNS = (32, 37)
 _LATE_WITH_NOISE, _LATE_WITH_EDGES = 0.26, 0.22
 _NOISY = 0.1  # sigmas
 _FASTEST_FALL = 0.6
