@@ -32,7 +32,9 @@ class Part:
 
     @classmethod
     def between(cls, centre: np.ndarray, one: np.ndarray, other: np.ndarray, width: float = Z95) -> "Part":
-        return cls(np.maximum(centre - np.minimum(one, other), 0), np.maximum(np.maximum(one, other) - centre, 0), width)
+        return cls(
+            np.maximum(centre - np.minimum(one, other), 0), np.maximum(np.maximum(one, other) - centre, 0), width
+        )
 
     @classmethod
     def normal(cls, sd: np.ndarray) -> "Part":
