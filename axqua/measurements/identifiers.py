@@ -1,7 +1,10 @@
 """The IDs of points."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from axqua.reading.table import Column, Table, quoted
@@ -13,7 +16,9 @@ def read_ids(column: Column, as_key: bool) -> pd.Series:
     """The IDs as text, where 1.0 is 1. As a key of a join, so is 01."""
     text = column.as_text()
     if pc.any(pc.match_substring_regex(text, r"^['0]|[.,]0+$|[^ -~]")).as_py():
-        text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), r"^'?(\d+)(?:[.,]0+)?'?$", r"\1")
+        if not pc.all(pc.string_is_ascii(text)).as_py():  # some releases of Arrow decompose where they should compose
+            text = pa.array([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()], pa.string())
+        text = pc.replace_substring_regex(text, r"^'?(\d+)(?:[.,]0+)?'?$", r"\1")
         if as_key:
             text = pc.replace_substring_regex(text, _LEADING_ZEROS, r"\1")
     return text.to_pandas()
