@@ -15,7 +15,7 @@ from axqua.inference.problem import Observations
 _PRIOR_OF_NONE = 0.25
 # A model that is wrong at a place is mostly wrong about the contrasts there too, such as between thalweg and bank.
 # So this share of the field's variance scales the modelled pattern, and the rest shifts it.
-_SCALING_SHARE = 0.15
+_SCALING_SHARE = 0.12
 _SMALLEST, _STEP = 0.5, 1.55  # of the sizes, in sigmas
 _HOPELESS = 60  # a size whose log likelihood at the fit is this far below the best is left out
 
@@ -103,11 +103,14 @@ def _pattern(fit: np.ndarray, sigma: np.ndarray) -> np.ndarray:
 
 
 def _fields(xy: np.ndarray, sigma: np.ndarray, fit: np.ndarray) -> dict[float, Field]:
-    """By range: from about the spacing of the points to most of the surveyed length."""
+    """By range, from a few spacings of the points to beyond the surveyed length.
+
+    The parameters absorb the broadest part of a discrepancy, so the residuals always make its range look too short.
+    """
     scaling = np.sqrt(_SCALING_SHARE) * _pattern(fit, sigma)
     loads = np.column_stack([np.full(len(xy), np.sqrt(1 - scaling.var())), scaling])
-    extent, shortest = np.hypot(*np.ptp(xy, axis=0)), np.clip(1.5 / len(xy), 0.002, 0.04)
-    ranges = extent * np.geomspace(shortest, 0.7, round(np.log(0.7 / shortest) / np.log(3)) + 1) if extent else [1.0]
+    extent, shortest = np.hypot(*np.ptp(xy, axis=0)), np.clip(3 / len(xy), 0.004, 0.08)
+    ranges = extent * np.geomspace(shortest, 1.5, round(np.log(1.5 / shortest) / np.log(3)) + 1) if extent else [1.0]
     return {reach: Field(xy, sigma, loads, reach) for reach in ranges}
 
 
