@@ -127,7 +127,12 @@ def _size_grid(field: Field, sigma: np.ndarray, residual: np.ndarray) -> tuple[n
         return -0.5 * squares.ravel() - log_roots
 
     steps = np.arange(np.log(max(200, 3 * np.abs(residual).max() / smallest)) / np.log(_STEP) + 1)
-    values = log_likelihood(steps)
+    values = np.full(len(steps), -np.inf)
+    # With many points each size is costly, and beyond a hopeless one none is better.
+    for start in range(0, len(steps), 2):
+        values[start : start + 2] = latest = log_likelihood(steps[start : start + 2])
+        if latest[-1] < values.max() - _HOPELESS:
+            break
     for _ in range(5):
         best = np.argmax(values)
         beside = [index for index in (best - 1, best + 1) if 0 <= index < len(steps)]
