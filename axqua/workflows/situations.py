@@ -47,6 +47,17 @@ def built_discharge(case: Case, model: Model | None) -> float | None:
     return sum(model.inflows.values()) if model and model.inflows else case.boundaries.prescribed_flowrate
 
 
+def contradicts_the_model(case: Case, model: Model | None) -> list[str]:
+    """The problem with a discharge that looks as if it set the base situation's, which only the model does."""
+    stated, built = case.boundaries.prescribed_flowrate, built_discharge(case, model)
+    if not stated or not built or math.isclose(stated, built, rel_tol=SAME_DISCHARGE):
+        return []
+    return [
+        f"{case.file}: `boundaries.prescribed_flowrate` is {stated:g} m3/s, but the model runs with {built:g} m3/s. "
+        "Remove the key, or put the survey with its discharge under `calibration.discharges`."
+    ]
+
+
 def repeats_a_discharge(validation: Situation, calibrated: Sequence[Situation], built: float | None) -> list[str]:
     """The warning for a validation that is no test of the model."""
     discharge = validation.discharge or built

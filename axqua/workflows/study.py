@@ -21,7 +21,7 @@ from axqua.reading.table import listed, quoted
 from axqua.situations import Points, Situation
 from axqua.solvers.protocol import Solver
 from axqua.solvers.registry import open_solver
-from axqua.workflows.situations import build_situation, built_discharge, repeats_a_discharge
+from axqua.workflows.situations import build_situation, built_discharge, contradicts_the_model, repeats_a_discharge
 from axqua.workflows.surveys import (
     Placed,
     Survey,
@@ -228,6 +228,7 @@ class Inspection:
         systems = sorted({placed.measured.crs for placed in self.sources if placed.measured.crs})
         if len(systems) > 1 and not self.case.project.crs_epsg:
             self.problems.append(f"The layers are in {listed(systems)}. Set `project.crs_epsg` to the model's CRS.")
+        self.problems += contradicts_the_model(self.case, self.model)
         if self.solver:
             situations = [survey.situation for survey in (*self.calibration, *self.validation, *self.prediction)]
             with self._noting():

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from axqua.errors import InputError
 from axqua.situations import DISCHARGE_FACTOR
+from axqua.solvers.openfoam.amending import known_as
 from axqua.solvers.telemac.built import GAIA, BuiltModel
 from axqua.solvers.telemac.dictionary import Keyword
 from axqua.solvers.telemac.forcing import FLOWS, LEVELS
@@ -66,6 +67,8 @@ def sort_values(model: BuiltModel, parameters: Mapping[str, float], dictionaries
         elif name.lower().startswith("f."):
             model.fortran.assignment(name[2:])
             values.fortran[name[2:]] = float(value)
+        elif known_as(name):  # case files of aXqua 1.1.1 have one list for both solvers
+            raise InputError(f"{name} is a parameter of OpenFOAM. Remove it, or add `solver: openfoam`.")
         elif name != DISCHARGE_FACTOR:
             if (slot := _slot(model, name, dictionaries)) in values.keywords:
                 raise InputError(f"{name} and another parameter both set the same value. Keep one.")
