@@ -17,7 +17,7 @@ def targets(case: CaseArgument, as_json: JsonOption = False) -> None:
 
 
 def check(case: CaseArgument, as_json: JsonOption = False) -> None:
-    """Read every input, show what was understood, and write targets.csv. Needs no solver."""
+    """Read every input and show what was understood. Writes targets.csv, and needs no solver."""
     from axqua.case.loading import load_case
     from axqua.workflows.check import describe
     from axqua.workflows.study import Inspection

@@ -17,7 +17,7 @@ def init(
     example: Annotated[str | None, typer.Option(metavar="NAME", help="reach, telemac, openfoam or flood.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a commented case file for a model, or a complete example."""
+    """Write a case file for a model, or a whole example."""
     from axqua.workflows import scaffold
 
     show(scaffold.init(folder, model, example), as_json)
