@@ -70,7 +70,7 @@ class Learner:
         if belief is None:
             raise ValueError("no run has succeeded")
         unit, last = self._final_draws(belief)
-        at_best, emulator = self._ends_at_best(), belief.emulator
+        at_best, emulator = self._ends_at_best() and stopping.stands_for_the_maximum(belief), belief.emulator
         return Calibration(
             priors=space.priors,
             observations=self._observations,

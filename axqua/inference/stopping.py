@@ -47,6 +47,15 @@ def must_look_elsewhere(belief: Belief, step: Step) -> bool:
 
 def confirmed(belief: Belief, step: Step) -> bool:
     """Whether the latest run, made at the maximum, has left the answer standing."""
-    at_run, at_maximum = belief.log_density(np.array([belief.emulator.unit[-1], belief.best]))
-    unsurprising = (step.moved or 0) < _SURPRISING_MOVE and at_maximum - at_run < _SURPRISING_GAP
+    unsurprising = (step.moved or 0) < _SURPRISING_MOVE and _gap(belief) < _SURPRISING_GAP
     return bool(unsurprising and settled(belief, step, leeway=1.15))
+
+
+def stands_for_the_maximum(belief: Belief) -> bool:
+    """Whether the latest run, made at the maximum as it was known, is still as probable as a typical draw."""
+    return _gap(belief) < _SURPRISING_GAP + len(belief.space) / 2
+
+
+def _gap(belief: Belief) -> float:
+    at_run, at_maximum = belief.log_density(np.array([belief.emulator.unit[-1], belief.best]))
+    return float(at_maximum - at_run)

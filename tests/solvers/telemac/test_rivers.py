@@ -90,6 +90,8 @@ def test_two_gaia_parameters_lower_the_error_of_the_yen_bend(tmp_path, shared):
     summary = axqua.calibrate(yen.write_case())
     before = as_built(yen, "bed_change.csv", "bed_change", BED_CHANGE)
     assert before == pytest.approx(0.015, abs=0.001) and summary["fit"][BED_CHANGE]["rmse"] < 0.9 * before
+    # The last of so few runs moves the maximum, which must not be left behind.
+    assert all(found["best"] >= found["low95"] for found in summary["parameters"].values())
     assert set(pd.read_csv(tmp_path / RESULTS / "calibration/runs.csv")["simulated_seconds"]) == {1800}
 
 
