@@ -71,7 +71,7 @@ def write_model(folder: Path) -> None:
 
 
 def write_survey(path: Path, situation: Situation, rng: np.random.Generator) -> None:
-    x, y = (values.ravel() for values in np.meshgrid(np.arange(20, 170, 20.0), (3, 8, 12, 16), indexing="ij"))
+    x, y = (values.ravel() for values in np.meshgrid(np.arange(10, 175, 10.0), (3, 8, 12, 16), indexing="ij"))
     x, y = (np.round(values + rng.uniform(-0.8, 0.8, len(x)), 2) for values in (x, y))
     points = Points(np.arange(len(x)).astype(str), x, y, np.zeros(len(x)), np.full(len(x), np.nan))
     trial, solver = Trial(TRUTH, situation, points, (DEPTH, SPEED, TKE)), open_solver(load_case(HERE))
