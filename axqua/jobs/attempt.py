@@ -4,6 +4,7 @@ Beside the folder `attempt-1` stand `attempt-1.json` (written before the start),
 which is blank until the solver has ended.
 """
 
+import os
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
@@ -75,9 +76,11 @@ class Attempt:
 
     def last_write(self) -> float:
         newest = 0.0
-        for path in self.folder.rglob("*"):
-            with suppress(FileNotFoundError):  # a running solver removes scratch files
-                newest = max(newest, path.lstat().st_mtime)
+        # A running solver removes files and whole folders. os.walk passes over a folder that has gone; rglob raises.
+        for parent, folders, files in os.walk(self.folder):
+            for name in (*folders, *files):
+                with suppress(FileNotFoundError):
+                    newest = max(newest, Path(parent, name).lstat().st_mtime)
         return newest
 
 
