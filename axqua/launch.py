@@ -1,11 +1,16 @@
 """What a solver adapter hands to an execution back end, and the log that comes back."""
 
+import signal
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 LOG = "solver.log"  # in the run's folder: all that the command printed
+# Exit codes, as a shell gives them, that are no verdict on a run's parameters.
+FROM_OUTSIDE = {128 + number: number.name for number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)}
+NOT_FOUND = 127
+CANNOT_START = (126, NOT_FOUND)  # a program that is missing, or lacks a library or its interpreter
 
 
 @dataclass(frozen=True)

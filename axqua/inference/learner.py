@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from axqua.inference import stopping
+from axqua.inference.analysis.residuals import rms
 from axqua.inference.belief import Belief
 from axqua.inference.calibration import Calibration, Step
 from axqua.inference.doubt import distance
@@ -83,7 +84,7 @@ class Learner:
             outputs=self._outputs,
             predict=lambda parameters: emulator.outputs(space.to_unit(parameters)),
             sigma=self._errors.sigma,
-            emulator_error=_rms(emulator.left_out_errors[_nearest(unit, emulator.unit)]),
+            emulator_error=rms(emulator.left_out_errors[_nearest(unit, emulator.unit)]),
             noise=emulator.noise,
             near_failures=float(belief.failures.near(unit, self._generator(3)).mean()) if belief.failures else 0.0,
             discrepancies=self._errors.discrepancies(belief.likelihood.weights(unit)),
@@ -113,7 +114,7 @@ class Learner:
             log_evidence=belief.sample.log_evidence,
             relative_entropy=belief.sample.relative_entropy,
             moved=distance(before.draws, belief.draws) if before else None,
-            unseen_error=None if missed is None else _rms(missed),
+            unseen_error=None if missed is None else rms(missed),
             expected_error=stopping.expected_error(belief, before),
         )
         self._history.append(step)
@@ -150,10 +151,6 @@ class Learner:
         if not (self._belief and self._may_stop() and self._ends_at_best()):
             return False
         return stopping.confirmed(self._belief, self._history[-1])
-
-
-def _rms(values: np.ndarray) -> float:
-    return float(np.sqrt(np.mean(values**2)))
 
 
 def _nearest(draws: np.ndarray, runs: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ No decision depends on the wall clock, so the same inputs give the same bits on 
 import functools
 import math
 import shutil
-import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from axqua.errors import InputError, NotInstalledError
+from axqua.launch import CANNOT_START, FROM_OUTSIDE, NOT_FOUND
 from axqua.quantities import BED_CHANGE, DEPTH, TKE, U, V
 from axqua.solvers.telemac import listing, settling
 from axqua.solvers.telemac.clock import Clock
@@ -27,13 +27,11 @@ from axqua.solvers.telemac.selafin import BOTTOM, FRICTION, Selafin, write_selaf
 from axqua.solvers.telemac.steering import Steering, Value
 from axqua.solvers.telemac.workplace import Workplace
 
-CANNOT_START = 127
 _FRAMES = 12  # per leg
 _MOST_LEAPS = 3
 _RESTART = "leg.slf"
 # A diverging run can stall for ever in one step. With limits on depth and velocity TELEMAC stops it instead.
 _LIMITS: dict[str, Value] = {"CONTROL OF LIMITS": True, "LIMIT VALUES": [-1e3, 1e5, -1e3, 1e3, -1e3, 1e3, -1e30, 1e30]}
-_FROM_OUTSIDE = {128 + number for number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)}
 
 
 class LegFailedError(Exception):
@@ -168,7 +166,7 @@ class Driver:
         try:
             code, printed = self._place.run(steerings)
         except (FileNotFoundError, PermissionError) as error:
-            raise LegFailedError(f"TELEMAC could not be started: {error}", CANNOT_START) from None
+            raise LegFailedError(f"TELEMAC could not be started: {error}", NOT_FOUND) from None
         self._listing += printed
         try:
             result = self._finished(128 - code if code < 0 else code, printed, seconds)
@@ -181,7 +179,7 @@ class Driver:
     def _finished(self, code: int, printed: str, seconds: float) -> Selafin:
         if code or listing.GOOD_END not in printed:
             how = f"with exit code {code}" if code else "before its end, with exit code 0"
-            passed_on = code if code in (*_FROM_OUTSIDE, 126, CANNOT_START) else 1
+            passed_on = code if code in (*FROM_OUTSIDE, *CANNOT_START) else 1
             raise LegFailedError(f"TELEMAC stopped {how}: {listing.cause(printed)}", passed_on)
         results = {module: self._result(module) for module in RESULTS if module in self._steerings}
         result = results[MAIN]
@@ -217,7 +215,7 @@ def main() -> int:
         return Driver(Path.cwd()).run()
     except NotInstalledError as error:
         print(error)
-        return CANNOT_START
+        return NOT_FOUND
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import numpy as np
 
 from axqua.errors import AxquaError, InputError, NotInstalledError
 from axqua.jobs.attempt import Attempt
-from axqua.launch import LOG, last_words
+from axqua.launch import CANNOT_START, FROM_OUTSIDE, LOG, last_words
 from axqua.solvers.protocol import Outcome, RunFailedError, Sample, StaleRunError, Trial
 from axqua.store import disk
 from axqua.store.files import digest, plain
@@ -21,8 +21,6 @@ from axqua.store.runs import KEY_LENGTH, Record, RunStore, attempt_folder, disca
 from axqua.workflows.study import Study
 
 KILLS_ALLOWED = 3
-FROM_OUTSIDE = {128 + number: number.name for number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)}
-CANNOT_START = (126, 127)  # a shell's codes for a program that is missing, or lacks a library or its interpreter
 # How mpirun and shells report such a signal, where a script around the solver hides its exit code.
 REPORTED_KILL = re.compile(r"signal \d+ \((Killed|Terminated|Hangup)\)|^(?:.*: +\d+ )?(Killed)(?: {2}|$)", re.M)
 CLEARLY_TIGHTER = 0.7
