@@ -43,5 +43,5 @@ def is_dry(depth: np.ndarray, wet_depth: float) -> np.ndarray:
 def dried(table: Mapping[str, np.ndarray], bed: np.ndarray, dry: np.ndarray) -> Table:
     """Where it is `dry`, depth and flow are 0 and the level is the bed. A table without a level gets bed + depth."""
     level = table[LEVEL] if LEVEL in table else bed + table[DEPTH]
-    flow = {name: values if name == BED_CHANGE else np.where(dry, 0.0, values) for name, values in table.items()}
-    return flow | {LEVEL: np.where(dry, bed, level)}
+    flow = {name: np.where(dry, 0.0, values) for name, values in table.items() if name not in (BOTTOM, BED_CHANGE)}
+    return {**table, **flow, LEVEL: np.where(dry, bed, level)}

@@ -99,3 +99,8 @@ def test_a_mean_is_that_of_the_seconds_that_follow_its_time(tmp_path):
     line = [(20, 12), (20, -12)]
     low, high = values(frames, through(line, line, time=[0, 100]), DISCHARGE)
     assert values(frames, through(line, time=0, interval=300), DISCHARGE) == pytest.approx((2 * low + high) / 3)
+
+
+def test_the_mean_level_at_a_gauge_that_stays_dry_is_its_ground(tmp_path):
+    at = points([9], [11], time=0, interval=200)
+    assert values(frames_of(tmp_path, [1.0, 2.0, 1.0], 0.0), at, LEVEL) == pytest.approx(ground(9, 11))
