@@ -62,6 +62,10 @@ class Watch:
         """All that its places and lines touch, in order."""
         return np.union1d(self.stencil.nodes, self.sections.stencil.nodes)
 
+    def renumbered(self, stencil: Stencil) -> Stencil:
+        """One of its stencils, for fields that hold only its `nodes`."""
+        return Stencil(np.searchsorted(self.nodes, stencil.nodes), stencil.weights)
+
 
 @dataclass(frozen=True, eq=False)
 class History:
@@ -73,15 +77,11 @@ class History:
     @classmethod
     def of(cls, times: np.ndarray, fields: Collection[str], read: Reader, watch: Watch) -> "History":
         """`read` gives each of the `fields` as (times, nodes of the watch)."""
-
-        def renumbered(stencil: Stencil) -> Stencil:
-            return Stencil(np.searchsorted(watch.nodes, stencil.nodes), stencil.weights)
-
         read = cache(read)
         names = [name for name in (DEPTH, U, V, TKE, BOTTOM) if name in fields]
-        table = interpolated(read, renumbered(watch.stencil), [*names, SPEED, LEVEL])
+        table = interpolated(read, watch.renumbered(watch.stencil), [*names, SPEED, LEVEL])
         table[BANK] = table[BOTTOM] + table[DEPTH] - table.pop(LEVEL)
-        sections = replace(watch.sections, stencil=renumbered(watch.sections.stencil))
+        sections = replace(watch.sections, stencil=watch.renumbered(watch.sections.stencil))
         table[DISCHARGE] = sections.discharges(read(DEPTH), read(U), read(V))
         if (table[BOTTOM] == table[BOTTOM][0]).all():
             table[BOTTOM] = table[BOTTOM][:1]

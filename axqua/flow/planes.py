@@ -13,7 +13,6 @@ from axqua.core.quantities import DEPTH, SPEED, TKE, U, V, W
 from axqua.core.targets import MEAN_FLOW_AT, Points
 from axqua.flow.fields import Reader, Table, interpolated, is_dry
 from axqua.flow.history import History, Watch
-from axqua.flow.mesh import Stencil
 from axqua.flow.sites import Sites
 
 ELEVATION = "ELEVATION Z"  # of the planes
@@ -113,9 +112,8 @@ def _between_planes(columns: Table, points: Points) -> Table:
 
 def history_on_planes(times: np.ndarray, fields: Collection[str], read: Reader, watch: Watch) -> History:
     """`read` gives each of the `fields` as (planes, times, nodes of the watch)."""
-    stencil = Stencil(np.searchsorted(watch.nodes, watch.stencil.nodes), watch.stencil.weights)
     names = [name for name in (ELEVATION, *AT_HEIGHTS) if name in fields or name == SPEED]
-    return History(times, watch.places, watch.lines, interpolated(cache(read), stencil, names))
+    return History(times, watch.places, watch.lines, interpolated(cache(read), watch.renumbered(watch.stencil), names))
 
 
 def sample_planes(read: Reader, watch: Watch, quantities: Sequence[str], wet_depth: float) -> Table:

@@ -14,6 +14,7 @@ import numpy as np
 
 from axqua.core.targets import rms
 from axqua.flow.balance import Balance, final_imbalance
+from axqua.flow.history import between
 
 SHORTEST_SEGMENT = 0.2  # time scales that it takes to see a trend
 _BLOCK = 0.2  # of the time so far
@@ -77,7 +78,9 @@ class SteadyStateTest:
     def __init__(
         self, tolerance: Mapping[str, float], flux_tolerance: float, built_seconds: float, start: float
     ) -> None:
-        self._tolerance, self._flux_tolerance, self._built = tolerance, flux_tolerance, built_seconds
+        self._tolerance = tolerance
+        self._flux_tolerance = flux_tolerance
+        self._built = built_seconds
         self._start = self._since = start
         self._times: list[float] = []
         self._samples: list[Mapping[str, np.ndarray]] = []
@@ -113,11 +116,10 @@ class SteadyStateTest:
         # Once one quantity never comes to rest a mean is taken, so the others' swings need not die away.
         wavers = any(trend.swings and trend.is_unabated for trend, _ in unsettled)
         is_far = any(trend.keeps_direction and not trend.swings and distance > _FAR for trend, distance in unsettled)
+        is_watched = elapsed >= _WAVERING * min(flush, self._built)
         endings = {
             "settled": not unsettled,
-            "restless": elapsed >= _WAVERING * min(flush, self._built)
-            and wavers
-            and all(t.swings for t, _ in unsettled),
+            "restless": is_watched and wavers and all(trend.swings for trend, _ in unsettled),
             "limit": total >= limit,
         }
         need = max((trend.decay_seconds * np.log(distance) for trend, distance in unsettled), default=0)
@@ -176,9 +178,8 @@ def _swinging(times: np.ndarray, values: np.ndarray) -> tuple[bool, bool]:
 
 
 def _resampled(times: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    place = np.interp(wanted, times, np.arange(len(times)))
-    below = np.minimum(place.astype(int), len(times) - 2)
-    return values[below] + (place - below)[:, None] * (values[below + 1] - values[below])
+    before, share = between(times, wanted)
+    return values[before] + share[:, None] * (values[before + 1] - values[before])
 
 
 def _wobble(block: np.ndarray) -> float:

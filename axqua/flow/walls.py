@@ -5,6 +5,7 @@ import shapely
 
 from axqua.core.quantities import DEPTH, U, V
 from axqua.flow.frames import Frames
+from axqua.flow.openings import crossed_stretches
 
 
 def wall_nodes(frames: Frames, open_nodes: np.ndarray | None) -> np.ndarray:
@@ -13,16 +14,12 @@ def wall_nodes(frames: Frames, open_nodes: np.ndarray | None) -> np.ndarray:
     walls = [np.empty(0, int)]
     for ring in frames.rings:
         if len(ring) > 2 and shapely.is_ccw(shapely.linearrings(mesh.x[ring], mesh.y[ring])):
-            is_open = _is_crossed(frames, ring) if open_nodes is None else np.isin(ring, open_nodes)
-            walls.append(ring[~is_open])
+            walls.append(ring[~np.isin(ring, _crossed_nodes(frames, ring) if open_nodes is None else open_nodes)])
     return np.concatenate(walls)
 
 
-def _is_crossed(frames: Frames, ring: np.ndarray) -> np.ndarray:
-    """For each node, whether its strongest flow runs more across than along one of its two edges."""
+def _crossed_nodes(frames: Frames, ring: np.ndarray) -> list[int]:
+    """By the strongest flow that each node has had, since a flood passes inflow and outflow at different times."""
     flows = frames.series(DEPTH, ring) * (frames.series(U, ring) + 1j * frames.series(V, ring))
-    flow = flows[np.abs(flows).argmax(axis=0), np.arange(len(ring))]
-    place = frames.mesh.x[ring] + 1j * frames.mesh.y[ring]
-    along_edge = (flow + np.roll(flow, -1)) * np.conj(np.roll(place, -1) - place)
-    is_crossed = np.abs(along_edge.imag) > np.abs(along_edge.real)
-    return is_crossed | np.roll(is_crossed, 1)
+    strongest = flows[np.abs(flows).argmax(axis=0), np.arange(len(ring))]
+    return [node for stretch in crossed_stretches(frames.mesh, ring, strongest) for node in stretch.nodes]
