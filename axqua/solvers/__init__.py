@@ -1,1 +1,1 @@
-"""The solvers, behind the protocol in `protocol.py`."""
+"""The solvers, behind the protocol in `solver.py`."""

@@ -19,8 +19,10 @@ from axqua.solvers.solver import Solver, StaleRunError, Trial
 class MeshSolver(Solver):
     """Such an adapter returns the `Frames` of a run. Points are located and sampled in the same way for all."""
 
-    def __init__(self, mesh: Mesh, wet_depth: float) -> None:
+    def __init__(self, mesh: Mesh, wet_depth: float, bed: np.ndarray | None = None) -> None:
+        """`bed` is that of the built model at the nodes, where it is known before a run."""
         self._mesh = mesh
+        self._bed = bed
         self._wet_depth = wet_depth
         self._located: WeakKeyDictionary[Points, Sites] = WeakKeyDictionary()
 
@@ -32,6 +34,11 @@ class MeshSolver(Solver):
         if points not in self._located:
             self._located[points] = Sites(self._mesh, points)
         return self._located[points]
+
+    def bed(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if self._bed is None:
+            return super().bed(x, y)
+        return self._mesh.stencil(np.asarray(x, float), np.asarray(y, float))(self._bed)
 
     def locate(self, points: Points) -> np.ndarray:
         return np.array([OUTSIDE, ""], object)[self.sites(points).stencil.inside.astype(int)]

@@ -19,6 +19,7 @@ from axqua.core.launch import Launch
 _PLAIN_PATH = re.compile(r"[\w/.+-]{1,180}", re.ASCII)
 _BREAKS_CMD = re.compile(r"[ &^%;,=]")  # what cmd.exe acts on in a path without quotes
 _HEAD_LINES = 2000
+OWN_LINE = "axqua: "  # begins what a driver adds to the solver's log
 
 
 class ProgramError(Exception):
@@ -35,49 +36,49 @@ def driver_launch(module: str, processors: int, environment: Mapping[str, str]) 
 
 def scratch() -> "tempfile.TemporaryDirectory[str]":
     """A temporary folder with a plain path."""
-    usual = os.path.realpath(tempfile.gettempdir())
-    if sys.platform == "win32":
-        return tempfile.TemporaryDirectory(prefix="axqua-", dir=_short_path(Path(usual)))
-    return tempfile.TemporaryDirectory(prefix="axqua-", dir=usual if _PLAIN_PATH.fullmatch(usual) else "/tmp")
+    usual = _short_path(Path(tempfile.gettempdir()).resolve())
+    return tempfile.TemporaryDirectory(prefix="axqua-", dir="/tmp" if _needs_link(usual) else usual)
 
 
 def why_no_plain_path(folder: Path) -> str:
     """Why `plain_path` will fail for this folder, which need not exist yet; else "". Only on Windows can it fail."""
-    if sys.platform == "win32":
-        folder = folder.resolve()
-        existing = next((one for one in (folder, *folder.parents) if one.exists()), folder)
-        if found := _BREAKS_CMD.search(str(_short_path(existing))):
-            return (
-                f"The solver cannot start in {existing}, since that path holds {found[0]!r} and its drive keeps no "
-                "short names. Move the case to a folder without blanks or such signs."
-            )
-    return ""
+    folder = folder.resolve()
+    existing = next((one for one in (folder, *folder.parents) if one.exists()), folder)
+    if not (found := _BREAKS_CMD.search(str(_short_path(existing)))) or _needs_link(existing):
+        return ""
+    return (
+        f"The solver cannot start in {existing}, since that path holds {found[0]!r} and its drive keeps no "
+        "short names. Move the case to a folder without blanks or such signs."
+    )
 
 
 @contextmanager
 def plain_path(folder: Path) -> Iterator[Path]:
-    """`folder` under a path that every solver accepts, as does its parent."""
-    folder = folder.resolve()
+    """`folder` under a path that every solver accepts, as does its parent: its own, its short one, or a link."""
     if reason := why_no_plain_path(folder):
         raise NotInstalledError(reason)
-    if sys.platform == "win32":
-        yield _short_path(folder)
-    elif _PLAIN_PATH.fullmatch(str(folder)):
+    folder = _short_path(folder.resolve())
+    if not _needs_link(folder):
         yield folder
-    else:
-        with scratch() as parent:
-            link = Path(parent, "case")
-            link.symlink_to(folder)
-            yield link
+        return
+    with scratch() as parent:
+        link = Path(parent, "case")
+        link.symlink_to(folder)
+        yield link
 
 
-if sys.platform == "win32":
+def _needs_link(folder: Path) -> bool:
+    """Windows grants links to few users, so there the short path must do."""
+    return sys.platform != "win32" and not _PLAIN_PATH.fullmatch(str(folder))
 
-    def _short_path(folder: Path) -> Path:
-        """In Windows' names of eight letters, which have no blanks. A drive without such names gives the long ones."""
-        buffer = ctypes.create_unicode_buffer(1 << 15)
-        ctypes.windll.kernel32.GetShortPathNameW(str(folder), buffer, len(buffer))
-        return Path(buffer.value or folder)
+
+def _short_path(folder: Path) -> Path:
+    """On Windows in its names of eight letters, which have no blanks. A drive without those gives the long ones."""
+    if sys.platform != "win32":
+        return folder
+    buffer = ctypes.create_unicode_buffer(1 << 15)
+    ctypes.windll.kernel32.GetShortPathNameW(str(folder), buffer, len(buffer))
+    return Path(buffer.value or folder)
 
 
 def run_program(
@@ -98,4 +99,4 @@ def run_program(
 
 
 def say(text: str) -> None:
-    os.write(sys.stdout.fileno(), f"axqua: {text}\n".encode(errors="replace"))
+    os.write(sys.stdout.fileno(), f"{OWN_LINE}{text}\n".encode(errors="replace"))

@@ -114,7 +114,9 @@ class Trial:
         return self.parameters.get(DISCHARGE_FACTOR, 1.0)
 
     def inflows(self, built: Mapping[int, float]) -> dict[int, float]:
-        """The discharge of each inflow. A stated total is split in the proportions of the `built` model."""
+        """The discharge of each inflow of the `built` model. A stated total is split in its proportions."""
+        if not built:
+            return {}
         flows, factor = self.situation.inflows or built, self.discharge_factor
         if not self.situation.inflows and self.situation.prescribed_flowrate is not None:
             factor *= self.situation.prescribed_flowrate / sum(built.values())

@@ -38,7 +38,7 @@ class ResultSolver(ProgramSolver, MeshSolver):
 
     def __init__(self, case: Case) -> None:
         super().__init__(case)
-        self._bed = np.empty(0)
+        self._bed = None
         for mark in sorted(case.results.glob(f"runs/*/*/{self._mark()}")):
             with suppress(RunFailedError):
                 self._opened(mark.parent, Situation())
@@ -52,11 +52,6 @@ class ResultSolver(ProgramSolver, MeshSolver):
         """Other variables give other values, and need another proof."""
         variables = sorted(self._keys.variables.items())
         return super().inputs() | {"command.result": digest([self._keys.result, self._keys.friction_law, variables])}
-
-    def bed(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        if not self._bed.size:
-            return super().bed(x, y)
-        return self._mesh.stencil(np.asarray(x, float), np.asarray(y, float))(self._bed)
 
     def refusals(
         self, parameters: Sequence[Parameter], quantities: Sequence[str], situations: Sequence[Situation]
@@ -115,15 +110,14 @@ class ResultSolver(ProgramSolver, MeshSolver):
             raise RunFailedError(f"no {self._keys.result} (`command.result`) after {exit_reason(folder, 0)}")
         with _as_failure():
             result = ResultFile(path, self._keys.variables, situation.start)
-            if not (self._bed.size and self._mesh.are_nodes(result.mesh.x, result.mesh.y)):
+            if self._bed is None or not self._mesh.are_nodes(result.mesh.x, result.mesh.y):
                 self._take_mesh(result)
         return result
 
     def _take_mesh(self, result: ResultFile) -> None:
         """Points that were located in another mesh are forgotten."""
         mesh = result.mesh
-        self._bed = result.read(BOTTOM, 0)
-        MeshSolver.__init__(self, mesh, self._case.hydrodynamics.wet_depth)
+        MeshSolver.__init__(self, mesh, self._case.hydrodynamics.wet_depth, result.read(BOTTOM, 0))
         nodes = np.column_stack([mesh.x, mesh.y])
         outline = [nodes[np.append(ring, ring[0])] for ring in result.rings]
         self._model: Model = replace(self._model, outline=outline, nodes=nodes, triangles=mesh.triangles)

@@ -42,7 +42,7 @@ class MockSolver(MeshSolver):
     capabilities = Capabilities(follows_time=True)
 
     def __init__(self, case: Case, steering_file: Path | None = None) -> None:
-        super().__init__(river_mesh(), case.hydrodynamics.wet_depth)
+        super().__init__(river_mesh(), case.hydrodynamics.wet_depth, river.BED.ravel())
         self._case = case
         self._built = river.ROUGHNESS | (_stated_roughness(steering_file) if steering_file else {})
 
@@ -69,9 +69,6 @@ class MockSolver(MeshSolver):
         peak = situation.peak_flowrate or situation.summed_peak
         return Timeline("its inflow follows a hydrograph", 0.0, _flood(situation)["end"], discharge=peak)
 
-    def bed(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return river_mesh().stencil(np.asarray(x, float), np.asarray(y, float))(river.BED.ravel())
-
     def progress(self, folder: Path) -> RunProgress | None:
         clock = _CLOCK.findall(last_words(folder))
         return RunProgress(*map(float, clock[-1])) if clock else None
@@ -84,18 +81,13 @@ class MockSolver(MeshSolver):
         self, parameters: Sequence[Parameter], quantities: Sequence[str], situations: Sequence[Situation]
     ) -> list[str]:
         known = [*river.ROUGHNESS, DISCHARGE_FACTOR]
+        unknown = [one.name for one in parameters if one.name not in known]
+        negative = [one.name for one in parameters if one.name in known and one.min <= 0]
+        in_files = [one.name for one in self._case.calibration.parameters if one.file]
         return [
-            *(
-                f"The mock has no parameter {p.name}. It has {', '.join(known)}."
-                for p in parameters
-                if p.name not in known
-            ),
-            *(f"{p.name}: a roughness needs a min above 0." for p in parameters if p.name in known and p.min <= 0),
-            *(
-                f"{p.name}: the mock reads no file, so it has no number to set."
-                for p in self._case.calibration.parameters
-                if p.file
-            ),
+            *(f"The mock has no parameter {name}. It has {', '.join(known)}." for name in unknown),
+            *(f"{name}: a roughness needs a min above 0." for name in negative),
+            *(f"{name}: the mock reads no file, so it has no number to set." for name in in_files),
             *(f"The mock has no {q}. It has {', '.join(QUANTITIES)}." for q in quantities if q not in QUANTITIES),
             *(f"Situation {s.name!r}: {reason}" for s in situations if (reason := _unusable_flood(s))),
         ]

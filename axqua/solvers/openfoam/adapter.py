@@ -14,8 +14,9 @@ from axqua.core.files import digest
 from axqua.core.launch import Launch, last_words
 from axqua.core.parameters import Parameter, Zone
 from axqua.core.quantities import DEPTH, LEVEL
-from axqua.core.situations import DISCHARGE_FACTOR, Situation
+from axqua.core.situations import Situation
 from axqua.core.targets import Points
+from axqua.flow.fields import Table
 from axqua.solvers.environment import sourced
 from axqua.solvers.names import KS
 from axqua.solvers.openfoam import collecting, driver, flows, probing, programs, refusals, sources
@@ -25,7 +26,7 @@ from axqua.solvers.openfoam.dictionary import values, word
 from axqua.solvers.openfoam.facts import OpenFoamFacts
 from axqua.solvers.openfoam.locating import Locator
 from axqua.solvers.openfoam.plan import OpenFoamPlan, OpenFoamReport
-from axqua.solvers.openfoam.preparing import Preparer
+from axqua.solvers.openfoam.preparing import write_export, write_run
 from axqua.solvers.output import Output
 from axqua.solvers.programs import driver_launch
 from axqua.solvers.solver import Capabilities, Model, Outcome, RunProgress, Solver, StaleRunError, Timeline, Trial
@@ -53,9 +54,9 @@ def rough_patch(folder: Path) -> str:
 
 class OpenFoamSolver(Solver):
     def __init__(self, case: Case) -> None:
-        self._case, self._bed = case, case.openfoam.bed_patch
+        self._case = case
+        self._bed = case.openfoam.bed_patch
         self._built = Built(case.openfoam.case or case.folder, lambda: self._environment)
-        self._preparer = Preparer(case, self._built)
         self.capabilities = Capabilities(verifies=True, processors=case.openfoam.n_processors)
 
     def _on_the_bed(self, key: str) -> np.ndarray:
@@ -65,14 +66,13 @@ class OpenFoamSolver(Solver):
     @cached_property
     def model(self) -> Model:
         built, locator = self._built, self._locator
-        inflows = enumerate((opening for opening in flows.openings(built) if opening.is_inflow), 1)
         roughness, constant = self._on_the_bed("Ks"), self._on_the_bed("Cs")
         return Model(
             label=f"OpenFOAM ({built.application}, {'vof' if built.alpha else 'rigid lid'})",
             three_dimensional=True,
             rigid_lid=not built.alpha,
             zones={KS: Zone(float(np.median(roughness)), "OpenFOAM Ks", "m")} if roughness.size else {},
-            inflows={number: opening.discharge for number, opening in inflows if opening.discharge is not None},
+            inflows=flows.discharges(built),
             outline=locator.hull.outline() if locator else (),
             # On a fully rough bed only the product of Cs and Ks counts.
             constants={"roughness constant Cs": float(np.median(constant))} if constant.size else {},
@@ -84,9 +84,7 @@ class OpenFoamSolver(Solver):
 
     def timeline(self, situation: Situation) -> Timeline:
         """A steady solver only iterates through an inflow's table, so that is no flood."""
-        return replace(
-            super().timeline(situation), unsteady="" if self._built.steady else refusals.flood_in(self._built)
-        )
+        return replace(super().timeline(situation), unsteady="" if self._built.steady else flows.flood_in(self._built))
 
     def bed(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return self._locator.hull.columns(x, y).bed if self._locator else super().bed(x, y)
@@ -171,14 +169,11 @@ class OpenFoamSolver(Solver):
             raise NotInstalledError(f"{reason}. {advice}.")
 
     def prepare(self, folder: Path, trial: Trial) -> Launch:
-        self._preparer.write(folder, trial, self._asked(trial), self._required_locator())
+        write_run(folder, self._case, self._required_locator(), trial)
         return driver_launch(driver.__name__, self.capabilities.processors, self._environment)
 
-    def _asked(self, trial: Trial) -> dict[int, float]:
-        return trial.inflows(self.model.inflows) if self.model.inflows else {}
-
     def collect(self, folder: Path, trial: Trial, exit_code: int) -> Outcome:
-        return collecting.collect(self._built, self._bed, folder, trial, self._asked(trial), exit_code)
+        return collecting.collect(self._built, self._bed, folder, trial, exit_code)
 
     def sample(self, folder: Path, trial: Trial) -> Output:
         table = self._table(folder, trial.points)
@@ -187,7 +182,7 @@ class OpenFoamSolver(Solver):
         in_air = table[probing.IN_THE_AIR] * bool(set(trial.quantities) & set(probing.IN_THE_FLOW))
         return Output.of(table, trial.quantities, table[probing.DRY] + in_air > 0)
 
-    def _table(self, folder: Path, points: Points) -> probing.Table:
+    def _table(self, folder: Path, points: Points) -> Table:
         """New points are probed in the run's kept fields, on the built model's mesh."""
         if not self._locator:
             raise StaleRunError("the mesh cannot be made without OpenFOAM")
@@ -203,6 +198,4 @@ class OpenFoamSolver(Solver):
 
     def export(self, folder: Path, parameters: Mapping[str, float], edited: Mapping[Path, bytes] | None = None) -> None:
         self._required_locator()
-        factor = parameters.get(DISCHARGE_FACTOR, 1.0)
-        asked = {number: flow * factor for number, flow in self.model.inflows.items()}
-        self._preparer.export(folder, parameters, asked, edited or {})
+        write_export(folder, self._built, self._bed, parameters, edited or {})

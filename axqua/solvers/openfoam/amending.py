@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from axqua.solvers.names import K_EPSILON, openfoam_name
-from axqua.solvers.openfoam import flows
+from axqua.solvers.names import K_EPSILON, KS, openfoam_name
+from axqua.solvers.openfoam import flows, sources
 from axqua.solvers.openfoam.built import Built
 from axqua.solvers.openfoam.dictionary import Entries, after_header, lines, matching, read, written
 from axqua.solvers.openfoam.mesh import Patch
@@ -68,7 +68,7 @@ def _nested(keys: Sequence[str], value: tuple) -> Entries:
     return {keys[0]: _nested(keys[1:], value) if keys[1:] else value}
 
 
-def amend_patches(path: Path, case: Path, changes: Mapping[Patch, Entries], in_place: bool) -> None:
+def _amend_patches(path: Path, case: Path, changes: Mapping[Patch, Entries], in_place: bool) -> None:
     """A patch that a group or a regular expression covers gets a whole entry of its own, so that only it changes."""
     conditions = read(path, case)["boundaryField"]
     entries = {
@@ -78,20 +78,27 @@ def amend_patches(path: Path, case: Path, changes: Mapping[Patch, Entries], in_p
     amend(path, case, {"boundaryField": entries}, in_place)
 
 
-def set_roughness(time: Path, bed: Sequence[Patch], ks: float, in_place: bool = False) -> None:
-    amend_patches(time / "nut", time.parent, dict.fromkeys(bed, {"Ks": ("uniform", repr(ks))}), in_place)  # noqa: RUF024
-
-
-def set_flows(time: Path, built: Built, factors: Mapping[flows.Opening, float], in_place: bool = False) -> None:
-    """Multiply the built model's flows. The fields in `time` may be those of a run with other ones."""
-    changes = {each.patch: flows.scaled(built, each, factor) for each, factor in factors.items() if each.key}
-    if changes:
-        amend_patches(time / "U", time.parent, changes, in_place)
-
-
-def set_constants(case: Path, built: Built, constants: Mapping[str, float], in_place: bool = False) -> None:
-    """The model reads its own block of coefficients if there is one, and else the `RAS` block."""
-    block = f"{built.turbulence_model}Coeffs"
-    entries: Entries = {name: (repr(value),) for name, value in constants.items()}
-    entries = {block: entries} if block in built.turbulence["RAS"] else entries
-    amend(case / built.turbulence_file, case, {"RAS": entries | {"printCoeffs": ("on",)}}, in_place)
+def set_values(
+    case: Path,
+    built: Built,
+    bed: str,
+    parameters: Mapping[str, float],
+    factors: Mapping[flows.Opening, float],
+    in_place: bool = False,
+) -> None:
+    """Give a copy of the case these parameters, and the built model's flows times their `factors`."""
+    constants = by_known_name(parameters)
+    ks = constants.pop(KS, None)
+    scaled = {opening.patch: flows.scaled(opening, factor) for opening, factor in factors.items() if opening.key}
+    for time in sources.times(case):
+        if ks is not None:
+            rough = {patch: {"Ks": ("uniform", repr(ks))} for patch in bed_patches(built, bed)}
+            _amend_patches(time / "nut", case, rough, in_place)
+        if scaled:
+            _amend_patches(time / "U", case, scaled, in_place)
+    if constants:
+        # The model reads its own block of coefficients if there is one, and else the `RAS` block.
+        block = f"{built.turbulence_model}Coeffs"
+        entries: Entries = {name: (repr(value),) for name, value in constants.items()}
+        entries = {block: entries} if block in built.turbulence["RAS"] else entries
+        amend(case / built.turbulence_file, case, {"RAS": entries | {"printCoeffs": ("on",)}}, in_place)

@@ -24,7 +24,8 @@ class Built:
     is made in a temporary folder, if OpenFOAM is installed."""
 
     def __init__(self, folder: Path, environment: Callable[[], Mapping[str, str]]) -> None:
-        self.folder, self.environment = folder.resolve(), environment
+        self.folder = folder.resolve()
+        self.environment = environment
         self.control_file = self.folder / "system/controlDict"
         if not stored(self.control_file):
             found = "has no system/controlDict" if folder.is_dir() else "does not exist"
@@ -94,9 +95,8 @@ class Built:
 
     def own_files(self) -> dict[str, Path]:
         """The user's files that define the model now, by their place in a copy."""
-        files = sources.files_in(self.folder / "system", "system") | sources.files_in(
-            self.folder / "constant", "constant"
-        )
+        files = sources.files_in(self.folder / "system", "system")
+        files |= sources.files_in(self.folder / "constant", "constant")
         files |= sources.files_in(self._own_mesh or self.folder / MESH, MESH)
         if self._own_start:
             files |= sources.fields_in(self._own_start, time_name(self._own_start))
@@ -187,10 +187,10 @@ class Built:
     @cached_property
     def densities(self) -> dict[str, float]:
         """kg/m3 by phase, the water first; empty for a solver of one phase."""
-        place = (
-            "constant/phaseProperties" if self.optional("constant/phaseProperties") else "constant/transportProperties"
-        )
-        properties, found = self.optional(place), {}
+        newer = "constant/phaseProperties"
+        place = newer if self.optional(newer) else "constant/transportProperties"
+        properties = self.optional(place)
+        found = {}
         for phase in (token for token in properties.get("phases", ()) if token not in ("(", ")")):
             entries = properties.get(phase) or self.optional(f"constant/physicalProperties.{phase}")
             found[phase] = number(entries, "rho", self.folder / place)
@@ -230,6 +230,10 @@ class Built:
         return "steadyState" if steady_only else word(self.optional("system/fvSchemes"), "ddtSchemes", "default")
 
     @property
+    def simulates_time(self) -> bool:
+        return self.time_scheme not in ("steadyState", "localEuler")
+
+    @property
     def steady(self) -> bool:
         return self.time_scheme == "steadyState"
 
@@ -249,6 +253,25 @@ class Built:
         model = word(self.turbulence, kind, f"{kind}Model") or word(self.turbulence, kind, "model")
         active = kind in ("RAS", "LES") and is_on(word(self.turbulence, kind, "turbulence") or "on")
         return model if active else "laminar"
+
+    @property
+    def has_tke(self) -> bool:
+        is_without = self.turbulence_model.startswith(("laminar", "SpalartAllmaras", "Smagorinsky", "WALE"))
+        return self.has_field("k") and not is_without
+
+    @property
+    def time_step(self) -> float:
+        return number(self.control, "deltaT", self.control_file, 1.0)
+
+    @property
+    def end_time(self) -> float:
+        return number(self.control, "endTime", self.control_file)
+
+    @property
+    def span(self) -> float:
+        """How long the case is set up to run. With an old result near its end, that is how long it ran then."""
+        left = self.end_time - float(time_name(self.start))
+        return max(left if left > self.end_time / 10 else self.end_time, self.time_step)
 
 
 def time_name(folder: Path) -> str:

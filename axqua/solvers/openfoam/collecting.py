@@ -9,6 +9,7 @@ import numpy as np
 from axqua.core.errors import InputError
 from axqua.core.text import listed
 from axqua.flow.balance import flux_imbalance, is_steady
+from axqua.flow.fields import Table
 from axqua.solvers.names import KS
 from axqua.solvers.openfoam import flows, probing
 from axqua.solvers.openfoam.amending import bed_patches, by_known_name
@@ -22,12 +23,13 @@ _NOTED, _REFUSED, _REFUSED_WITH_AIR = 0.005, 0.01, 0.1
 _RATES = ("flowRate", "massFlowRate")  # these state the water's discharge; with the others it follows from its level
 
 
-def collect(built: Built, bed: str, folder: Path, trial: Trial, asked: Mapping[int, float], exit_code: int) -> Outcome:
+def collect(built: Built, bed: str, folder: Path, trial: Trial, exit_code: int) -> Outcome:
     try:
         plan, report = OpenFoamPlan.load(folder), OpenFoamReport.load(folder)
     except (OSError, ValueError):
         raise RunFailedError(f"{built.application} ended with exit code {exit_code} and left no result") from None
-    seconds = None if plan.steady or built.time_scheme == "localEuler" else report.computed
+    seconds = report.computed if built.simulates_time else None
+    asked = trial.inflows(flows.discharges(built))
     try:
         if report.failure or exit_code:
             raise RunFailedError(report.failure or f"the run ended with exit code {exit_code}")
@@ -68,9 +70,8 @@ def _read_back(built: Built, bed: str, result: Path, report: OpenFoamReport, tri
     for name, value in by_known_name(trial.parameters).items():
         if name == KS:
             conditions = read(result / "nut").get("boundaryField", {})
-            found = [
-                values(conditions.get(patch.name, {}).get("Ks")) for patch in bed_patches(built, bed) if patch.size
-            ]
+            patches = [patch for patch in bed_patches(built, bed) if patch.size]
+            found = [values(conditions.get(patch.name, {}).get("Ks")) for patch in patches]
         else:
             found = [np.array([report.constants[name]]) if name in report.constants else None]
         for used in found or [None]:
@@ -84,26 +85,20 @@ def _compared_inflows(
 ) -> Iterator[str]:
     total = sum(asked.values())
     is_changed = trial.situation.discharge is not None or trial.discharge_factor != 1
-    for number, opening in enumerate((opening for opening in flows.openings(built) if opening.is_inflow), 1):
-        if (
-            number not in asked
-            or not opening.patch.size
-            or trial.smoke
-            or (cut_short and flows.is_table(built, opening))
-        ):
+    for number, opening in flows.inflows(built).items():
+        if number not in asked or not opening.patch.size or trial.smoke or (cut_short and opening.rows):
             continue
         found = report.flows[opening.patch.name]
         miss = abs(found - asked[number]) / (asked[number] or total or 1)
         said = f"inflow {opening.patch.name} gave {found:.4g} m3/s of water, where {asked[number]:.4g} m3/s were asked"
-        if miss > (
-            _REFUSED if opening.exact else _REFUSED_WITH_AIR if is_changed or opening.key in _RATES else math.inf
-        ):
+        with_air = _REFUSED_WITH_AIR if is_changed or opening.key in _RATES else math.inf
+        if miss > (_REFUSED if opening.exact else with_air):
             raise RunFailedError(f"the {said}")
         if miss > _NOTED:
             yield f"The {said}."
 
 
-def _in_the_air(trial: Trial, table: probing.Table) -> Iterator[str]:
+def _in_the_air(trial: Trial, table: Table) -> Iterator[str]:
     ids = trial.points.ids[table[probing.IN_THE_AIR] > 0] if len(table[probing.DRY]) == len(trial.points) else ()
     if len(ids) and set(trial.quantities) & set(probing.IN_THE_FLOW):
         yield f"These points are in the air, and are compared as dry: {listed(ids, 10)}."

@@ -18,7 +18,7 @@ _INCLUDES = {"#include": True, "#includeIfPresent": False, "#sinclude": False}  
 _IGNORED = ("#includeEtc", "#sincludeEtc", "#includeFunc", "#includeModel", "#includeConstraint", "#message")
 _MODES = ("#merge", "#overwrite", "#default", "#warn", "#error")
 _MACRO = re.compile(r"\$\{([^{}]+)\}|\$\[(?:\(\w+\))?([^]]+)\]|\$((?:[:/!]|\.\./|\.)*\w+(?:\.\w+)*)")
-_MAX_INCLUDE_DEPTH = 30
+MAX_INCLUDE_DEPTH = 30
 
 
 def read(path: Path, case: Path | None = None, data: bytes | None = None) -> Entries:
@@ -197,7 +197,7 @@ class _Parser:
 
     def _include(self, name: str, required: bool, scanner: Scanner, scopes: list[Entries]) -> None:
         path = included(name, scanner.path, self.case)
-        if self.depth > _MAX_INCLUDE_DEPTH:
+        if self.depth > MAX_INCLUDE_DEPTH:
             raise scanner.fault(f"{name} includes itself")
         if stored(path):
             self.depth += 1

@@ -8,7 +8,6 @@ import re
 import shutil
 import signal
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +16,7 @@ import numpy as np
 from axqua.core.errors import InputError
 from axqua.core.quantities import QUANTITIES
 from axqua.flow.balance import flux_imbalance
+from axqua.flow.fields import Table
 from axqua.solvers.openfoam import controls, probing, programs, steady_state
 from axqua.solvers.openfoam.dictionary import lines, read, values
 from axqua.solvers.openfoam.mesh import PolyMesh
@@ -51,7 +51,7 @@ class _State:
     remaining: dict[str, float]
     sizes: dict[str, float]
     flows: dict[str, float]
-    table: probing.Table | None = None
+    table: Table | None = None
 
 
 class _Run:
@@ -73,7 +73,7 @@ class _Run:
     def make(self) -> OpenFoamReport:
         plan = self.plan
         if plan.processors > 1:
-            self._program(["decomposePar", "-force", "-latestTime"])
+            programs.run(["decomposePar", "-force", "-latestTime"], self.case, echo=True)
         state = self._stage(*first_stage(plan))
         if plan.residuals:
             with (self.case / "system/fvSolution").open("ab") as file:
@@ -96,22 +96,16 @@ class _Run:
             if folder.name != time:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def _program(self, command: Sequence[str]) -> str:
-        return programs.run(command, self.case, echo=True)
-
     def _stage(self, length: float, windows: int) -> _State:
         plan, start = self.plan, self.now
         controls.write_stage(self.case, plan, start, length, windows)
+        parallel = ["mpirun", "-np", str(plan.processors), plan.application, "-parallel"]
+        self.printed = programs.run(parallel if plan.processors > 1 else [plan.application], self.case, echo=True)
         if plan.processors > 1:
-            self.printed = self._program(["mpirun", "-np", str(plan.processors), plan.application, "-parallel"])
-            self._program(["reconstructPar", "-newTimes"])
-        else:
-            self.printed = self._program([plan.application])
+            programs.run(["reconstructPar", "-newTimes"], self.case, echo=True)
         converged = plan.steady and self.now > start and "solution converged in" in self.printed
-        if (
-            not converged
-            and self.now < start + length - min(length / windows, plan.time_step if plan.steady else math.inf) / 2
-        ):
+        slack = min(length / windows, plan.time_step if plan.steady else math.inf) / 2
+        if not converged and self.now < start + length - slack:
             raise ProgramError(
                 f"{plan.application} exited with 0, but its last result is at {self.now:g} and not {start + length:g}"
             )
@@ -157,19 +151,16 @@ class _Run:
         if strictly and plan.steady and self.computed < max(plan.span, _PATIENCE * plan.time_step):
             limits = {name: min(limits[name], _STEADY_AIM * size) for name, size in state.sizes.items()}
         balanced = not strictly or (flux_imbalance(state.flows.values()) or 0) <= plan.flux_tolerance
-        return balanced and steady_state.within(state.remaining, limits)
+        return balanced and all(state.remaining.get(name, 0) <= limit for name, limit in limits.items())
 
     def _refuse_unsettled(self, state: _State) -> None:
+        plan = self.plan
+        done = f"{self.computed / plan.time_step:.0f} iterations" if plan.steady else f"{self.computed:g} s"
         for name, left in state.remaining.items():
-            limit = max(_UNUSABLE * state.sizes[name], _UNUSABLE_TOLERANCES * self.plan.tolerance.get(name, 0))
-            if not left <= limit and (name in self.plan.tolerance or not self.plan.tolerance):
-                done = (
-                    f"{self.computed / self.plan.time_step:.0f} iterations"
-                    if self.plan.steady
-                    else f"{self.computed:g} s"
-                )
+            limit = max(_UNUSABLE * state.sizes[name], _UNUSABLE_TOLERANCES * plan.tolerance.get(name, 0))
+            if not left <= limit and (name in plan.tolerance or not plan.tolerance):
                 raise ProgramError(
-                    f"{self.plan.application} has not converged after {done}: the {QUANTITIES[name].label} "
+                    f"{plan.application} has not converged after {done}: the {QUANTITIES[name].label} "
                     f"still changes by {left:.2g} {QUANTITIES[name].unit}"
                 )
 

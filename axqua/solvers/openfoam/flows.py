@@ -1,6 +1,6 @@
 """The inflows of a case and its outflow level: what they are, and the entries that change them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,12 @@ class Opening:
     discharge: float | None  # m3/s of water into the model; None where the files do not tell
     is_inflow: bool
     exact: bool  # whether the condition delivers just that discharge
+    entry: Any = field(compare=False)  # the value under `key`
+
+    @property
+    def rows(self) -> list[list[float]] | None:
+        """Of time and value, if its flow follows a table."""
+        return _rows(self.entry) if self.key else None
 
 
 def open_patches(built: Built) -> list[Patch]:
@@ -57,14 +63,25 @@ def openings(built: Built) -> list[Opening]:
         key = next((key for key in _OUTFLOW_KEYS.get(kind, ()) if key in condition), "")
         if not key and kind not in _PROGRAMMED:
             continue
-        stated = _last_value(_entry(condition, key)) if key else None
+        entry = _entry(condition, key)
+        stated = _last_value(entry)
         if stated is not None and not stated.any():
             continue
         flow = _discharge(built, patch, condition, key, stated) if stated is not None else None
         is_inflow = (flow is None or flow > 0) and (kind in _INFLOW_KEYS or kind in _PROGRAMMED)
         exact = not built.alpha and kind != "turbulentInlet" and "ramp" not in condition
-        found.append(Opening(patch, key if stated is not None else "", flow, is_inflow, exact))
+        found.append(Opening(patch, key if stated is not None else "", flow, is_inflow, exact, entry))
     return found
+
+
+def inflows(built: Built) -> dict[int, Opening]:
+    """By the numbers that a situation uses."""
+    return dict(enumerate((opening for opening in openings(built) if opening.is_inflow), 1))
+
+
+def discharges(built: Built) -> dict[int, float]:
+    """Of those inflows whose files tell it, in m3/s."""
+    return {number: one.discharge for number, one in inflows(built).items() if one.discharge is not None}
 
 
 def _discharge(built: Built, patch: Patch, condition: Entries, key: str, stated: np.ndarray) -> float | None:
@@ -101,11 +118,10 @@ def _water_share(built: Built, patch: Patch) -> np.ndarray | None:
 
 def _entry(condition: Entries, key: str) -> Any:
     """A table becomes a dictionary, however it is spelled. OpenFOAM itself writes its rows under `<key>Coeffs`."""
-    value = condition[key]
+    value = condition.get(key)
     if isinstance(value, tuple) and value[:1] == ("table",):
-        return {"type": ("table",), "values": value[1:] or condition.get("values", ())} | condition.get(
-            f"{key}Coeffs", {}
-        )
+        table = {"type": ("table",), "values": value[1:] or condition.get("values", ())}
+        return table | condition.get(f"{key}Coeffs", {})
     return value
 
 
@@ -136,22 +152,22 @@ def _last_value(value: Any) -> np.ndarray | None:
     return found if found is not None and found.size else None
 
 
-def is_table(built: Built, opening: Opening) -> bool:
-    return bool(opening.key and _rows(_entry(built.condition("U", opening.patch), opening.key)))
+def flood_in(built: Built) -> str:
+    """What makes the built model a flood, or "": the table of an inflow that rises above its last value."""
+    for opening in inflows(built).values():
+        if opening.discharge and (rows := opening.rows):
+            sizes = np.linalg.norm(np.array(rows)[:, 1:], axis=1)
+            if (peak := opening.discharge * sizes.max() / sizes[-1]) > _STILL_A_RAMP * opening.discharge:
+                return (
+                    f"the inflow {opening.patch.name} of {built.field_file('U')} peaks at {peak:g} m3/s "
+                    f"and ends at {opening.discharge:g} m3/s"
+                )
+    return ""
 
 
-def flood_peak(built: Built, opening: Opening) -> float | None:
-    """The highest discharge of an inflow whose table rises above its last value."""
-    rows = _rows(_entry(built.condition("U", opening.patch), opening.key)) if opening.key else None
-    if not (rows and opening.is_inflow and opening.discharge):
-        return None
-    sizes = np.linalg.norm(np.array(rows)[:, 1:], axis=1)
-    return float(opening.discharge * sizes.max() / sizes[-1]) if sizes.max() > _STILL_A_RAMP * sizes[-1] else None
-
-
-def scaled(built: Built, opening: Opening, factor: float) -> Entries:
+def scaled(opening: Opening, factor: float) -> Entries:
     """The entry of the opening's condition that multiplies its flow."""
-    return {opening.key: _scaled(_entry(built.condition("U", opening.patch), opening.key), factor)}
+    return {opening.key: _scaled(opening.entry, factor)}
 
 
 def _scaled(value: Any, factor: float) -> Any:

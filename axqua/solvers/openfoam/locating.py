@@ -20,7 +20,10 @@ _RISE, _SLOPE = 0.1, 0.002
 class Locator:
     def __init__(self, built: Built, mesh: PolyMesh, highest_level: float) -> None:
         """`highest_level` is the highest that a situation prescribes at the outflow."""
-        self.built, self.mesh, self.hull, self.highest_level = built, mesh, Hull(mesh), highest_level
+        self.built = built
+        self.mesh = mesh
+        self.hull = Hull(mesh)
+        self.highest_level = highest_level
 
     def places(self, points: Points) -> Places:
         columns = self.hull.columns(points.x, points.y)
@@ -43,9 +46,10 @@ class Locator:
             reasons[self.hull.against_bank(positions, self._sticking)] = "inside the first cell at a bank"
             reasons[self.hull.in_first_cell(face, distance)] = "inside the first cell above the bed"
             reasons[np.isnan(relative) & (z > self._highest_surface)] = "in the air, above the water surface"
+            roof = "top of the mesh" if self.built.alpha else "lid"
             reasons[face < 0] = OUTSIDE
             reasons[(face < 0) & (z < columns.bed)] = f"{OUTSIDE}: below the bed"
-            reasons[(face < 0) & (z > columns.top)] = f"{OUTSIDE}: in the air, above the {self._roof}"
+            reasons[(face < 0) & (z > columns.top)] = f"{OUTSIDE}: in the air, above the {roof}"
         reasons[np.isnan(columns.bed)] = OUTSIDE
         return reasons
 
@@ -58,10 +62,6 @@ class Locator:
         own = np.column_stack([places.x, places.y, z])[np.isfinite(z)]
         positions = np.concatenate([own[_evenly(len(own), _WATCHED_POINTS)], *rows])
         return positions[np.isfinite(positions[:, 2])].tolist()
-
-    @property
-    def _roof(self) -> str:
-        return "top of the mesh" if self.built.alpha else "lid"
 
     @cached_property
     def _sticking(self) -> np.ndarray:
@@ -83,7 +83,7 @@ class Locator:
     def _highest_surface(self) -> float:
         """What lies above is surely in the air. For the points below it, each run tells."""
         lowest, level = self.mesh.points[:, 2].min(), max(self._first_surface, self.highest_level)
-        inlets = self.mesh.faces_of([opening.patch for opening in flows.openings(self.built) if opening.is_inflow])
+        inlets = self.mesh.faces_of([opening.patch for opening in flows.inflows(self.built).values()])
         fall = self.mesh.points[self.mesh.faces.vertices[inlets[self.mesh.faces.face]], 2].min(initial=np.inf) - lowest
         length = np.linalg.norm(np.ptp(self.mesh.points[:, :2], axis=0))
         return float(level + _RISE * (level - lowest) + max(_SLOPE * length, fall))

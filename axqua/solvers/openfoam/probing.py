@@ -9,7 +9,7 @@ import numpy as np
 
 from axqua.core.files import digest, link_or_copy, read_json, write_json
 from axqua.core.quantities import DEPTH, LEVEL, SPEED, TKE, U, V, W
-from axqua.flow.fields import dried, is_dry
+from axqua.flow.fields import Table, dried, is_dry
 from axqua.solvers.openfoam import controls, programs
 from axqua.solvers.openfoam.plan import OpenFoamPlan
 from axqua.solvers.openfoam.syntax import content
@@ -18,7 +18,6 @@ from axqua.solvers.programs import scratch
 IN_THE_FLOW = (U, V, W, SPEED, TKE)
 QUANTITIES = (*IN_THE_FLOW, DEPTH, LEVEL)
 DRY, IN_THE_AIR = "dry", "in the air"  # 1 or 0, beside the quantities
-Table = dict[str, np.ndarray]
 
 _MADE_ANEW = ("system", "constant", "postProcessing", "dynamicCode")
 _NOT_FOUND = -1e299  # a probe outside the mesh reads less

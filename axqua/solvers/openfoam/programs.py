@@ -33,10 +33,10 @@ def not_startable(names: Sequence[str], environment: Mapping[str, str]) -> str:
 
 def run(command: Sequence[str], case: Path, environment: Mapping[str, str] | None = None, echo: bool = False) -> str:
     """Run a program on a case with a plain path. Returns the first and the last lines that it printed."""
-    program, start = command[3] if command[0] == "mpirun" else command[0], case.parent if case.is_symlink() else case
+    program = command[3] if command[0] == "mpirun" else command[0]
+    variables = {**os.environ, **(environment or {}), "PWD": str(case)}  # or OpenFOAM would see through a link
     try:
-        variables = {**os.environ, **(environment or {}), "PWD": str(start)}
-        code, printed = run_program([*command, "-case", str(case)], start, variables, echo, _TAIL_LINES)
+        code, printed = run_program([*command, "-case", str(case)], case, variables, echo, _TAIL_LINES)
     except (FileNotFoundError, PermissionError) as error:
         raise ProgramError(f"{command[0]} cannot be started: {error.strerror}", NOT_FOUND) from None
     if code:

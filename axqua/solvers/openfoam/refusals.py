@@ -29,12 +29,9 @@ def of_the_case(built: Built) -> Iterator[str]:
     motion = built.optional("constant/dynamicMeshDict")
     if word(motion, "dynamicFvMesh") not in ("", "staticFvMesh") or {"mover", "topoChanger"} & set(motion):
         yield f"{built.folder / 'constant/dynamicMeshDict'}: a mesh that changes is not supported. Use a fixed one."
-    if (mesh := built.mesh) and not (mesh.normals[~mesh.faces_of(_empty(built)), 2] > 0.5).any():
+    empty = [patch for patch in built.patches if patch.kind == "empty"]
+    if (mesh := built.mesh) and not (mesh.normals[~mesh.faces_of(empty), 2] > 0.5).any():
         yield f"The mesh of {built.folder} has no top, or only an empty one, so z is not its vertical. Rotate the case."
-
-
-def _empty(built: Built) -> list:
-    return [patch for patch in built.patches if patch.kind == "empty"]
 
 
 def of_parameters(built: Built, bed: str, parameters: Sequence[Parameter]) -> Iterator[str]:
@@ -111,7 +108,7 @@ def of_quantities(built: Built, quantities: Sequence[str], only_reported: Sequen
     for quantity in quantities:
         if quantity not in probing.QUANTITIES:
             yield f"OpenFOAM gives no {quantity}. Use one of: {', '.join(probing.QUANTITIES)}."
-        elif quantity == TKE and not has_tke(built):
+        elif quantity == TKE and not built.has_tke:
             yield f"{TKE} needs a turbulence model with the field k, and {built.folder} uses {built.turbulence_model}."
         elif quantity in (DEPTH, LEVEL) and not built.alpha and quantity not in only_reported:
             yield (
@@ -120,16 +117,11 @@ def of_quantities(built: Built, quantities: Sequence[str], only_reported: Sequen
             )
 
 
-def has_tke(built: Built) -> bool:
-    model = built.turbulence_model
-    return built.has_field("k") and not model.startswith(("laminar", "SpalartAllmaras", "Smagorinsky", "WALE"))
-
-
 def of_situation(built: Built, situation: Situation) -> Iterator[str]:
     subject = f"The situation {situation.name!r}"
     if situation.discharge is not None:
         yield from _unchangeable_flows(built, subject)
-        if flood := flood_in(built):
+        if flood := flows.flood_in(built):
             yield f"{subject} states a steady discharge, but {flood}. Give the inlet a constant flow."
     if (asked := situation.prescribed_elevation) is None or not built.mesh:
         return
@@ -145,17 +137,6 @@ def of_situation(built: Built, situation: Situation) -> Iterator[str]:
             f"{subject} asks for an outflow level of {asked:g} m, but the rigid lid of {built.folder} is fixed{found}. "
             "Remove prescribed_elevation and the rating curve, or use a vof case."
         )
-
-
-def flood_in(built: Built) -> str:
-    """What makes the built model a flood, or ""."""
-    for opening in flows.openings(built):
-        if peak := flows.flood_peak(built, opening):
-            return (
-                f"the inflow {opening.patch.name} of {built.field_file('U')} peaks at {peak:g} m3/s "
-                f"and ends at {opening.discharge:g} m3/s"
-            )
-    return ""
 
 
 def of_edited_files(built: Built, entries: Sequence[ParameterEntry]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from axqua.core.errors import InputError
 from axqua.core.files import file_digest
-from axqua.solvers.openfoam.dictionary import included
+from axqua.solvers.openfoam.dictionary import MAX_INCLUDE_DEPTH, included
 from axqua.solvers.openfoam.syntax import COMMENT, content, stored
 
 MESH = "constant/polyMesh"
@@ -18,7 +18,6 @@ _DATA_FILE = re.compile(rb'\b(?:file|fileName)\s+"([^"]+)"')
 _LEFTOVER = re.compile(r"\..*|.*~|.*\.(bak|swp|foam|log)|log\..*|Thumbs\.db")
 _NOT_FOR_THE_SOLVER = {"polyMesh", "triSurface", "geometry", "extendedFeatureEdgeMesh"}
 _ONLY_FOR_BUILDING = ("blockMeshDict", "snappyHexMeshDict", "setFieldsDict")
-_MAX_INCLUDE_DEPTH = 30
 
 
 def times(case: Path) -> list[Path]:
@@ -120,7 +119,7 @@ def _inlined(
         travels = own_folder and name[0] not in "/~$<" and Path(os.path.normpath(source)).is_relative_to(own_folder)
         if travels or not stored(source):
             return match[0]
-        if depth > _MAX_INCLUDE_DEPTH:
+        if depth > MAX_INCLUDE_DEPTH:
             raise InputError(f"{source} includes itself. Remove that `#include`.")
         return b"\n%s\n" % _inlined(edited.get(source.resolve(), content(source)), source, case, edited, depth + 1)
 

@@ -1,15 +1,14 @@
 """How far a run still is from its end state."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
 from axqua.core.quantities import DEPTH, LEVEL, SPEED, TKE
 from axqua.core.targets import rms
+from axqua.flow.fields import Table
 from axqua.flow.steady_state import Decay
 from axqua.solvers.openfoam.controls import WINDOWS
-from axqua.solvers.openfoam.probing import Table
 
 _SLOWEST_DECAY = 0.95  # from one window to the next; it keeps a steady drift from counting as endless
 _SHORTEST_WINDOW = 5  # iterations
@@ -37,7 +36,3 @@ def sizes(table: Table) -> dict[str, float]:
     """What a change of each quantity is set against: the typical speed, depth or turbulent energy."""
     like = {TKE: TKE, DEPTH: DEPTH, LEVEL: DEPTH}
     return {name: rms(table[like.get(name, SPEED)]) * (10 if name == TKE else 1) for name in table}
-
-
-def within(remaining: Mapping[str, float], limits: Mapping[str, float]) -> bool:
-    return all(remaining[name] <= limit for name, limit in limits.items() if name in remaining)

@@ -321,3 +321,11 @@ def test_a_prescribed_outflow_follows_the_inflow(model, tmp_path):
     append(model / "system/fvSolution", "SIMPLE { pRefCell 0; pRefValue 0; }")
     outcome = run(solver_of(model), trial_of(situation=Situation("flood", 3.0)), tmp_path)[1]
     assert outcome.details["flows"] == pytest.approx({"upstream": 3, "downstream": -3})
+
+
+def test_a_table_that_is_named_from_the_case_folder_is_found_under_a_path_with_blanks(model, tmp_path):
+    (model / "flow.dat").write_text("((0 2) (1000 2))")
+    inlet = 'type flowRateInletVelocity; volumetricFlowRate { type tableFile; file "flow.dat"; } value $internalField;'
+    edit(model / "0/U", channel.FLOW_RATE, inlet)
+    outcome = run(solver_of(model), trial_of(smoke=True), tmp_path)[1]
+    assert outcome.details["flows"]["upstream"] == pytest.approx(2)
