@@ -25,12 +25,12 @@ class Boundary:
 
 
 class Facts:
-    """An adapter gives its settings, or a subclass that reads them. They are only asked for when a job ends."""
+    """An adapter gives its settings, or a subclass that reads them when a job ends."""
 
-    version_pattern = ""  # its first group finds the solver's version in a run's log
-
-    def __init__(self, settings: Mapping[str, str] | None = None) -> None:
+    def __init__(self, settings: Mapping[str, str] | None = None, version_pattern: str = "") -> None:
+        """The first group of `version_pattern` finds the solver's version in a run's log."""
         self._settings = settings or {}
+        self._version_pattern = version_pattern
 
     def settings(self) -> Mapping[str, str]:
         """Of the built model, in words, such as {"time step": "2 s"}."""
@@ -59,10 +59,10 @@ class Facts:
 
     def version(self, folder: Path) -> str | None:
         """Of the solver that made the run in `folder`."""
-        if not (self.version_pattern and (folder / LOG).is_file()):
+        if not (self._version_pattern and (folder / LOG).is_file()):
             return None
         with (folder / LOG).open(encoding="utf-8", errors="replace") as log:
-            found = re.search(self.version_pattern, log.read(_BANNER_BYTES))
+            found = re.search(self._version_pattern, log.read(_BANNER_BYTES))
         return found[1] if found else None
 
     def volume_error(self, folder: Path) -> float | None:

@@ -18,12 +18,12 @@ from axqua.core.situations import Situation
 from axqua.core.targets import Points
 from axqua.flow.fields import Table
 from axqua.solvers.environment import sourced
+from axqua.solvers.facts import Facts
 from axqua.solvers.names import KS
 from axqua.solvers.openfoam import collecting, driver, flows, probing, programs, refusals, sources
 from axqua.solvers.openfoam.amending import bed_patches
 from axqua.solvers.openfoam.built import Built
-from axqua.solvers.openfoam.dictionary import values, word
-from axqua.solvers.openfoam.facts import OpenFoamFacts
+from axqua.solvers.openfoam.dictionary import is_on, values, word
 from axqua.solvers.openfoam.locating import Locator
 from axqua.solvers.openfoam.plan import OpenFoamPlan, OpenFoamReport
 from axqua.solvers.openfoam.preparing import write_export, write_run
@@ -79,7 +79,7 @@ class OpenFoamSolver(Solver):
             notes=(NOT_COMPARABLE, *self._notes(roughness)),
             outflow_level=flows.outflow_level(built) if built.alpha else None,
             outlet_bed=min(flows.outlet_heights(built), default=None),
-            facts=OpenFoamFacts(built),
+            facts=Facts(self._settings(), version_pattern=r"Version: +(\S+)"),
         )
 
     def timeline(self, situation: Situation) -> Timeline:
@@ -95,6 +95,16 @@ class OpenFoamSolver(Solver):
         plan = OpenFoamPlan.load(folder)
         computed = max(map(float, times)) - plan.start
         return RunProgress(computed, plan.span if computed <= plan.span else max(plan.longest, computed))
+
+    def _settings(self) -> dict[str, str]:
+        built = self._built
+        step = "variable" if is_on(word(built.control, "adjustTimeStep")) else f"{word(built.control, 'deltaT')} s"
+        return {
+            "mesh": f"about {built.mesh.owner.max() + 1:,} cells" if built.mesh else "unknown",
+            "time step": "none: it iterates to a steady state" if built.steady else step,
+            "friction law": "a rough wall function",
+            "turbulence": built.turbulence_model,
+        }
 
     def _notes(self, roughness: np.ndarray) -> list[str]:
         built, settings, notes = self._built, self._case.calibration, []

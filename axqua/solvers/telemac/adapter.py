@@ -14,7 +14,7 @@ import numpy as np
 from axqua.case.schema import Case
 from axqua.core.errors import InputError, NotInstalledError
 from axqua.core.files import digest, file_digest
-from axqua.core.launch import LOG, Launch
+from axqua.core.launch import Launch
 from axqua.core.origin import Origin
 from axqua.core.parameters import Parameter
 from axqua.core.situations import Situation
@@ -42,10 +42,11 @@ from axqua.solvers.telemac.built import BuiltModel
 from axqua.solvers.telemac.clock import origin_of
 from axqua.solvers.telemac.description import describe
 from axqua.solvers.telemac.dictionary import Keyword
+from axqua.solvers.telemac.floods import forcing_for
 from axqua.solvers.telemac.forcing import FLOWS, LEVELS
 from axqua.solvers.telemac.installation import Installation, find_installation
 from axqua.solvers.telemac.notes import notes_on
-from axqua.solvers.telemac.parameters import Values, built_value, sort_values
+from axqua.solvers.telemac.parameters import built_value, sort_values
 from axqua.solvers.telemac.plan import WORK, TelemacPlan, TelemacReport
 from axqua.solvers.telemac.planned import PlannedModel
 from axqua.solvers.telemac.progress import progress_of
@@ -53,6 +54,7 @@ from axqua.solvers.telemac.read_back import read_back
 from axqua.solvers.telemac.results import KeptFrames
 from axqua.solvers.telemac.reuse import fitting_plan
 from axqua.solvers.telemac.setup import setup_of
+from axqua.solvers.telemac.situation_refusals import of_situation
 from axqua.solvers.telemac.staging import is_steady_run, stage
 from axqua.solvers.telemac.variant import Variant
 
@@ -67,7 +69,8 @@ class TelemacSolver(MeshSolver):
         self._case = case
         self._built = built or BuiltModel(case)
         self._serves = serves
-        super().__init__(self._built.mesh, case.hydrodynamics.wet_depth)
+        bed = None if self._built.fortran.changes_bed else self._built.bottom
+        super().__init__(self._built.mesh, case.hydrodynamics.wet_depth, bed)
         self._digests: dict[tuple[object, ...], str] = {}
         self._others: dict[Hashable, TelemacSolver] = {}
         self.capabilities = Capabilities(
@@ -104,21 +107,15 @@ class TelemacSolver(MeshSolver):
         if (other := self.of(situation)) is not self:
             return other.timeline(situation)
         built = self._built
-        forcing = Variant(built, Values(), Trial({}, situation, Points.none(), ())).boundary_values
+        forcing = forcing_for(built, situation)
         unsteady = "the situation has hydrographs" if situation.hydrographs else built.unsteady
         discharge = forcing.peak if unsteady else forcing.total
         end = forcing.start + built.clock.seconds(situation.duration) if situation.duration else forcing.end
         return Timeline(
             *(unsteady, forcing.start, end, origin_of(built.steering), discharge or None),
-            has_ramp=not unsteady and built.steady_from != built.forcing.start,
+            has_ramp=not unsteady and bool(built.ramp_seconds),
             has_level_series=bool(built.unsteady) and built.forcing.has_level_series,
         )
-
-    def bed(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        built = self._built
-        if built.bottom is None or built.fortran.changes_bed:
-            return np.full(len(x), np.nan)
-        return built.mesh.stencil(np.asarray(x, float), np.asarray(y, float))(built.bottom)
 
     def built_value(self, name: str) -> float | None:
         return built_value(self._built, name, self._dictionary)
@@ -164,7 +161,7 @@ class TelemacSolver(MeshSolver):
             *refusals.of_model(self._built, self._dictionary, self._case.telemac.n_processors),
             *refusals.of_parameters(self._built, self._dictionary, parameters, situations),
             *refusals.of_quantities(self._built, quantities),
-            *refusals.of_situations(self._built, parameters, situations),
+            *(problem for situation in situations for problem in of_situation(self._built, situation, parameters)),
         ]
 
     def require(self) -> None:
@@ -194,7 +191,7 @@ class TelemacSolver(MeshSolver):
         return progress_of(folder)
 
     def collect(self, folder: Path, trial: Trial, exit_code: int) -> Outcome:
-        log = (folder / LOG).read_text("utf-8", "replace") if (folder / LOG).is_file() else ""
+        log = listing.logged(folder)
         try:
             report = TelemacReport.load(folder)
         except (OSError, ValueError):

@@ -153,8 +153,8 @@ class AlteredModel(PlannedModel):
             self.friction = replace(friction, table=table)
         self.friction = replace(self.friction, zones=zones)
         after = friction_field(self, Values())
-        if self.previous and FRICTION in self.previous.names and before is not None and after is not None:
-            self._amend_start({FRICTION: self.previous.read(FRICTION, self.previous_frame) * after / before})
+        if (initial := self.initial(FRICTION)) is not None and before is not None and after is not None:
+            self._amend_start({FRICTION: initial * after / before})
         self.amendments["roughness factor"] = np.array([factor])
 
     def _scale(self, factor: float) -> float:

@@ -39,7 +39,8 @@ _LONGEST_RAMP = 0.75  # of the built run
 
 class BuiltModel:
     def __init__(self, case: Case) -> None:
-        self._case, self.texts = case, ON_DISK
+        self._case = case
+        self.texts = ON_DISK
         self.results = case.results
         self._read_steerings()
         self.geometry = Selafin(self._required("GEOMETRY FILE"))
@@ -126,8 +127,16 @@ class BuiltModel:
     @cached_property
     def bottom(self) -> np.ndarray | None:
         """The bed at the nodes, where a file holds it. The previous computation file beats the geometry."""
-        files = ((self.previous, self.previous_frame), (self.geometry, 0))
-        return next((f.read(BOTTOM, frame) for f, frame in files if f and f.frames and BOTTOM in f.names), None)
+        bed = self.initial(BOTTOM)
+        return self.geometry_field(BOTTOM) if bed is None else bed
+
+    def initial(self, name: str) -> np.ndarray | None:
+        """A field of the previous computation file, if the model has one that holds it."""
+        previous = self.previous
+        return previous.read(name, self.previous_frame) if previous and name in previous.names else None
+
+    def geometry_field(self, name: str) -> np.ndarray | None:
+        return self.geometry.read(name, 0) if self.geometry.frames and name in self.geometry.names else None
 
     @property
     def outflow_beds(self) -> list[float]:
@@ -152,6 +161,11 @@ class BuiltModel:
     def steady_from(self) -> float | None:
         """The time from which nothing changes that drives the flow; None if the model is unsteady."""
         return None if self.unsteady else self._constant_from
+
+    @property
+    def ramp_seconds(self) -> float:
+        """Until the boundary values of a steady model are constant."""
+        return 0 if self.steady_from is None else self.steady_from - self.forcing.start
 
     @property
     def _constant_from(self) -> float | None:
@@ -209,13 +223,11 @@ class BuiltModel:
 
     def _starts_with_a_wall(self) -> bool:
         """Whether deep water at rest stands beside a node at which both depth and level are half that depth lower."""
-        previous, frame = self.previous, self.previous_frame
-        if not previous or DEPTH not in previous.names or self.bottom is None:
+        if (depth := self.initial(DEPTH)) is None or self.bottom is None:
             return False
-        depth = previous.read(DEPTH, frame)
         is_still = depth > _LOWEST_WALL
-        for name in {U, V}.intersection(previous.names):
-            is_still &= previous.read(name, frame) == 0
+        for velocity in map(self.initial, (U, V)):
+            is_still &= velocity is None or velocity == 0
         corners = self.mesh.triangles[is_still[self.mesh.triangles].any(axis=1)]
         drops = [
             values - values.min(axis=1, keepdims=True) for values in (depth[corners], (self.bottom + depth)[corners])
@@ -239,6 +251,4 @@ class BuiltModel:
 
     def wet_nodes(self, wet_depth: float) -> np.ndarray | None:
         """In the previous computation file. A start from rest says little about the river."""
-        if not self.previous or DEPTH not in self.previous.names:
-            return None
-        return ~is_dry(self.previous.read(DEPTH, self.previous_frame), wet_depth)
+        return None if (depth := self.initial(DEPTH)) is None else ~is_dry(depth, wet_depth)

@@ -1,8 +1,9 @@
 """How long a model runs, and the keywords that make it run for another time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import count
 
 from axqua.core.errors import InputError
 from axqua.solvers.telemac.steering import Steering, Value
@@ -11,6 +12,7 @@ NO_DATE = datetime(1900, 1, 1, tzinfo=UTC)  # TELEMAC's default
 # Steps times nodes between two printouts of the listing, which show the run's progress: some ten seconds of computing.
 _LISTING_WORK = 3_000_000
 _VARIABLE_STEPS = 10  # that may be made in the time of one `TIME STEP`, as which finite volumes count the period
+_SPARE_FRAMES = 4  # times as many frames as are needed may be written, to keep the time step as it is
 
 
 def date_of(parts: Iterable[float | str]) -> datetime:
@@ -55,12 +57,26 @@ class Clock:
         """The time that comes nearest to `wanted` in whole steps."""
         return wanted if self.is_variable else self.steps(wanted) * self.step
 
+    def length(self, seconds: float) -> dict[str, Value]:
+        """The keywords that make a run last so long."""
+        return {"NUMBER OF TIME STEPS": self.steps(seconds), "DURATION": float(seconds) if self.is_variable else None}
+
+    def with_frames(self, seconds: float, longest: int) -> tuple["Clock", int]:
+        """A clock and a period of at most `longest` steps, with which a run of `seconds` ends with a frame.
+
+        Where no such period comes near, as for a prime number, the same time is divided into a few more steps.
+        """
+        if self.is_variable:
+            return self, longest
+        built = self.steps(seconds)
+        periods = range(longest, longest // _SPARE_FRAMES, -1)
+        steps, period = next((steps, period) for steps in count(built) for period in periods if steps % period == 0)
+        return (self if steps == built else replace(self, step=seconds / steps)), period
+
     def keywords(self, seconds: float, frame_period: int, listing_period: int) -> dict[str, Value]:
         """For a run of `seconds`. With a fixed step its last frame is only written if the period divides the steps."""
         longest = _LISTING_WORK // self.nodes // (_VARIABLE_STEPS if self.is_variable else 1)
-        return {
-            "NUMBER OF TIME STEPS": self.steps(seconds),
-            "DURATION": float(seconds) if self.is_variable else None,
+        return self.length(seconds) | {
             "GRAPHIC PRINTOUT PERIOD": frame_period,
             "LISTING PRINTOUT PERIOD": max(1, min(listing_period, longest)),
             "LISTING FOR PRINTOUT PERIOD": None,
@@ -68,6 +84,7 @@ class Clock:
             "NUMBER OF FIRST TIME STEP FOR LISTING PRINTOUTS": None,
         }
 
-    def keywords_for_last_frame(self, seconds: float) -> dict[str, Value]:
+    def keywords_for_whole_run(self, seconds: float, frame_period: int | None = None) -> dict[str, Value]:
+        """Without a `frame_period`, only the first and the last frame are written."""
         steps = self.steps(seconds)
-        return self.keywords(seconds, 10**8 if self.is_variable else steps, steps // 100)
+        return self.keywords(seconds, frame_period or (10**8 if self.is_variable else steps), steps // 100)

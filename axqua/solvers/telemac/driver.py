@@ -248,7 +248,7 @@ class Driver:
             keep_history(result, folder, self._clock.step)
             if self._main.is_3d:
                 keep_history_on_planes(result, self._state().planes, folder, self._clock.step)
-        mends_maxima = self._clock.is_variable and plan.counts_from not in (None, plan.begin)
+        mends_maxima = self._main.is_3d or (self._clock.is_variable and plan.counts_from != plan.begin)
         wavers = self._report.ending == "restless"
         keep_last_frame(result, folder / self._module.result_file, plan.counts_from if mends_maxima else None, wavers)
         if self._main.is_3d:

@@ -1,36 +1,28 @@
 """What a reviewer is told of a TELEMAC model."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from axqua.core.launch import LOG
 from axqua.core.quantities import DISCHARGE, LEVEL
 from axqua.core.situations import Situation
-from axqua.core.targets import Points
 from axqua.solvers.facts import Boundary, Facts
-from axqua.solvers.solver import Trial
+from axqua.solvers.telemac import listing
 from axqua.solvers.telemac.built import BuiltModel
+from axqua.solvers.telemac.floods import forcing_for
 from axqua.solvers.telemac.forcing import FLOWS, LEVELS, Forcing
 from axqua.solvers.telemac.friction import law_of
-from axqua.solvers.telemac.parameters import Values
-from axqua.solvers.telemac.steering import NUMBER, to_number
-from axqua.solvers.telemac.variant import Variant
 
 # The choices and defaults are those of TELEMAC's dictionaries.
 _TURBULENCE = {1: "constant viscosity", 3: "k-epsilon", 4: "Smagorinsky"}
 _TURBULENCE_2D = _TURBULENCE | {2: "Elder", 5: "mixing length", 6: "Spalart-Allmaras"}
 _TURBULENCE_3D = _TURBULENCE | {2: "mixing length", 5: "Spalart-Allmaras", 6: "GOTM", 7: "k-omega", 9: "DES"}
-_VOLUME_ERROR = re.compile(rf"RELATIVE ERROR CUMULATED ON VOLUME *: *({NUMBER})\s")
-_LOST_IN_3D = re.compile(rf"FINAL VOLUME +: *({NUMBER})\s+.*\nTOTAL VOLUME LOST +: *({NUMBER})\s")
 
 
 class TelemacFacts(Facts):
-    version_pattern = r"[23]D +VERSION +(\S+)"
-
     def __init__(self, built: BuiltModel) -> None:
+        super().__init__(version_pattern=r"[23]D +VERSION +(\S+)")
         self._built = built
 
     def settings(self) -> Mapping[str, str]:
@@ -48,7 +40,7 @@ class TelemacFacts(Facts):
     def _of_2d(self) -> dict[str, str]:
         steering = self._built.steering
         equations = steering.string("EQUATIONS").upper()
-        method = "finite volumes" if equations.endswith(("FV", "VF")) else "finite elements"
+        method = "finite volumes" if steering.has_finite_volumes else "finite elements"
         number = int(steering.number("TURBULENCE MODEL", 1))
         turbulence = _TURBULENCE_2D.get(number, f"model {number}")
         if number == 1:
@@ -69,7 +61,7 @@ class TelemacFacts(Facts):
         }
 
     def boundaries(self, situation: Situation, inflows: Mapping[int, float]) -> list[Boundary]:
-        forcing = Variant(self._built, Values(), Trial({}, situation, Points.none(), ())).boundary_values
+        forcing = forcing_for(self._built, situation)
         found = []
         for boundary in forcing.boundaries:
             number = boundary.number
@@ -90,11 +82,7 @@ class TelemacFacts(Facts):
 
     def volume_error(self, folder: Path) -> float | None:
         """Of a run in several segments, that of the last."""
-        log = folder / LOG
-        listing = log.read_text("utf-8", "replace") if log.is_file() else ""
-        errors = [to_number(error) for error in _VOLUME_ERROR.findall(listing)]
-        errors += [to_number(lost) / to_number(held) for held, lost in _LOST_IN_3D.findall(listing) if to_number(held)]
-        return abs(errors[-1]) if errors else None
+        return listing.volume_error(listing.logged(folder))
 
 
 def _prescribed(name: str, forcing: Forcing, keyword: str, number: int) -> Boundary:

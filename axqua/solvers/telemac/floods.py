@@ -1,27 +1,31 @@
-"""From the built boundary values to those of a trial: its hydrographs, its discharge and its outflow."""
+"""From the built boundary values to those of a situation: its hydrographs, its discharge and its outflow."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from axqua.core.situations import LevelSeries, Situation
-from axqua.solvers.solver import Trial
-from axqua.solvers.telemac.clock import Clock
+from axqua.solvers.telemac.built import BuiltModel
 from axqua.solvers.telemac.forcing import COLUMN, FLOWS, LEVELS, Forcing
 from axqua.solvers.telemac.series import FOREVER, BoundarySeries
 
+_NO_SERIES = BoundarySeries(np.array([-FOREVER, FOREVER]), {})
 
-def forcing_for(trial: Trial, built: Forcing, clock: Clock, is_steady: bool) -> Forcing:
-    """`is_steady` is said of the built model. Its discharge is the one at the end, and that of a flood is the peak."""
-    situation = trial.situation
+
+def forcing_for(model: BuiltModel, situation: Situation, factor: float = 1.0, built: Forcing | None = None) -> Forcing:
+    """With a discharge `factor`, and with `built` in place of the model's own values.
+
+    The discharge of a steady model is the one at the end, and that of a flood is the peak.
+    """
+    built = built or model.forcing
+    is_steady = not model.unsteady
     forcing = with_hydrographs(built, situation, is_steady) if situation.hydrographs else built
     is_steady = is_steady and not situation.hydrographs
     if not is_steady:
-        seconds = clock.seconds(situation.duration or forcing.end - forcing.start)
+        seconds = model.clock.seconds(situation.duration or forcing.end - forcing.start)
         forcing = replace(forcing, end=forcing.start + seconds)
     if not is_steady and (situation.hydrographs or situation.peak_flowrate):
         forcing = forcing.with_constant(_replaced_levels(forcing, situation))
-    factor = trial.discharge_factor
     if situation.peak_flowrate and (peak := forcing.total if is_steady else forcing.peak):
         factor *= situation.peak_flowrate / peak
     elif situation.prescribed_flowrate and not situation.inflows and forcing.total:
@@ -38,7 +42,7 @@ def forcing_for(trial: Trial, built: Forcing, clock: Clock, is_steady: bool) -> 
 
 
 def _with_levels(forcing: Forcing, levels: LevelSeries) -> Forcing:
-    series = forcing.series or BoundarySeries(np.array([-FOREVER, FOREVER]), {})
+    series = forcing.series or _NO_SERIES
     for boundary in forcing.outflows:
         series = series.joined(COLUMN[LEVELS].format(boundary.number), np.array(levels.times), np.array(levels.levels))
     return replace(forcing, series=series.held(forcing.start, forcing.end))
@@ -51,7 +55,7 @@ def with_hydrographs(forcing: Forcing, situation: Situation, is_steady: bool) ->
     the hydrographs begin. So is that of a model in which no other boundary, and no tide, follows the clock.
     """
     hydrographs = {COLUMN[FLOWS].format(number): one for number, one in (situation.hydrographs or {}).items()}
-    series = forcing.series or BoundarySeries(np.array([-FOREVER, FOREVER]), {})
+    series = forcing.series or _NO_SERIES
     start, first = forcing.start, max(hydrograph.times[0] for hydrograph in hydrographs.values())
     if is_steady or not (still_varying(forcing, situation) or forcing.tidal):
         series, start = series.frozen(forcing.end), min(start, max(first, 0))

@@ -157,9 +157,6 @@ class Forcing:
         """The boundaries that take the level of a situation."""
         return [b for b in self.boundaries if b.has_level and not b.has_flow and b.number not in self.tidal]
 
-    def levels(self, time: float) -> dict[int, float]:
-        return self.values(LEVELS, time)
-
     def listed(self, keyword: str) -> list[float]:
         """The values at the end of the run for all boundaries, with 0 as TELEMAC's placeholder."""
         values = self.values(keyword, self.end)
@@ -173,9 +170,8 @@ class Forcing:
         for number, flow in flows.items():
             if series and (name := self.column(FLOWS, number)):
                 old = series.columns[name]
-                series = series.with_column(
-                    name, old * flow / built[number] if built[number] else np.full_like(old, flow)
-                )
+                scaled = old * flow / built[number] if built[number] else np.full_like(old, flow)
+                series = series.with_column(name, scaled)
         for number, new in levels.items():
             if series and (name := self.column(LEVELS, number)):
                 series = series.with_column(name, series.columns[name] - series.at(name, self.end) + new)
@@ -193,7 +189,7 @@ class Forcing:
             return self
         peak = self._bends[np.maximum(np.hstack(self._over_time()), 0).sum(axis=1).argmax()]
         times = np.array([self.start, self.start + _RISE * (self.end - self.start), FOREVER])
-        columns = {name: np.interp([self.start, peak, peak], series.times, v) for name, v in series.columns.items()}
+        columns = series.at_times(np.array([self.start, peak, peak])).columns
         return replace(self, series=BoundarySeries(times, columns))
 
     def with_constant(self, columns: Sequence[str]) -> "Forcing":
@@ -227,11 +223,7 @@ class Forcing:
             return None
         times = np.union1d(self.series.times if self.series else [FOREVER], [self.start, self.start + seconds])
         share = np.clip((times - self.start) / seconds, 0, 1)
-        columns = (
-            {name: np.interp(times, self.series.times, v) for name, v in self.series.columns.items()}
-            if self.series
-            else {}
-        )
+        columns = dict(self.series.at_times(times).columns) if self.series else {}
         differs = False
         for keyword in (FLOWS, LEVELS):
             for number in self.takes(keyword):

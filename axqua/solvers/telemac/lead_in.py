@@ -32,8 +32,8 @@ def with_lead_in(model: BuiltModel, trial: Trial, flood: Forcing) -> Forcing:
     if trial.smoke or trial.situation.spin_up is not None or not flood.series or not _may_settle(model, trial):
         return flood
     # No parameter may decide the length, or the values would jump with it.
-    stated = forcing_for(replace(trial, parameters={}), model.forcing, model.clock, not model.unsteady)
-    ramp = _ramp(model) if trial.situation.hydrographs else 0  # without them, that ramp is the flood
+    stated = forcing_for(model, trial.situation)
+    ramp = model.ramp_seconds if trial.situation.hydrographs else 0  # without them, that ramp is the flood
     seconds = model.clock.seconds(model.clock.duration if ramp else _length(model, stated))
     seconds = whole_periods(model.clock, seconds, flood.end - flood.start)
     built = model.forcing
@@ -58,16 +58,16 @@ def _may_settle(model: BuiltModel, trial: Trial) -> bool:
     """A dam break, a dry bed, a tide or a moving bed would be another event after a lead-in."""
     if trial.situation.hydrographs and not model.unsteady:
         return True
-    is_flood = model.unsteady or (_ramp(model) and np.isfinite(trial.points.time).any())
+    is_flood = model.unsteady or (model.ramp_seconds and np.isfinite(trial.points.time).any())
     return bool(is_flood) and not model.has_other_drivers and starts_steady(model)
 
 
 def starts_steady(model: BuiltModel) -> bool:
     """Whether as much leaves the initial state as enters it, and the boundary values have not just been changing."""
-    previous, forcing = model.previous, model.forcing
-    if not previous or not {DEPTH, U, V} <= set(previous.names) or not (flush := _flush(model)):
+    forcing = model.forcing
+    depth, u, v = map(model.initial, (DEPTH, U, V))
+    if depth is None or u is None or v is None or not (flush := _flush(model)):
         return False
-    depth, u, v = (previous.read(name, model.previous_frame) for name in (DEPTH, U, V))
     # TELEMAC conserves the discharges at the nodes, and not the product of an interpolated depth and velocity.
     through = [
         np.trapezoid(depth[at] * v[at], model.mesh.x[at]) - np.trapezoid(depth[at] * u[at], model.mesh.y[at])
@@ -79,15 +79,10 @@ def starts_steady(model: BuiltModel) -> bool:
     return bool(is_balanced) and not any(np.ptp(values) for values in earlier.values())
 
 
-def _ramp(model: BuiltModel) -> float:
-    """The seconds until the boundary values of a steady model are constant."""
-    return 0 if model.steady_from is None else model.steady_from - model.forcing.start
-
-
 def _length(model: BuiltModel, flood: Forcing) -> float:
     """A model that starts from rest needs its own run. A lake, which flushes in weeks, gets what its runs take."""
-    built, previous = model.forcing, model.previous
-    if not previous or DEPTH not in previous.names:
+    built = model.forcing
+    if model.initial(DEPTH) is None:
         return model.clock.duration
     flows = built.flows(built.start)
     change = sum(abs(flow - flows.get(number, 0)) for number, flow in flood.flows(flood.start).items())

@@ -5,10 +5,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from axqua.core.launch import LOG
 from axqua.flow.balance import Balance
+from axqua.solvers.programs import OWN_LINE
 
 GOOD_END = "CORRECT END OF RUN"
-_BANNER_BYTES = 20_000  # within which TELEMAC has said its version
 _LINE = re.compile(
     r"^ *ITERATION +(?P<step>[\d*]+) +(?:TIME|TEMPS) ?:?(?:.*\()? *(?P<time>\S+) S\)? *$"
     r"|^ *VOLUME IN THE DOMAIN *: *(?P<volume>\S+)"
@@ -21,7 +22,14 @@ _LINE = re.compile(
     re.M,
 )
 _ECHO = re.compile(r"^ (\S.*?) *\n MOT(?:REA|INT)\(.*\)= *(\S+)", re.M)
-_NO_CAUSE = re.compile(r"^[\W_]*$|^axqua:|^Note: The following floating|^STOP \d|^RETURNING EXIT CODE")
+_VOLUME_ERROR = re.compile(r"RELATIVE ERROR CUMULATED ON VOLUME *: *(\S+)")
+_LOST_IN_3D = re.compile(r"FINAL VOLUME +: *(\S+)\s+.*\nTOTAL VOLUME LOST +: *(\S+)")
+_NO_CAUSE = re.compile(rf"^[\W_]*$|^{OWN_LINE}|^Note: The following floating|^STOP \d|^RETURNING EXIT CODE")
+
+
+def logged(folder: Path) -> str:
+    """The listings of all segments of the run in `folder`."""
+    return (folder / LOG).read_text("utf-8", "replace") if (folder / LOG).is_file() else ""
 
 
 def _number(text: str) -> float:
@@ -76,12 +84,11 @@ def vegetation_read(listing: str, zone: int) -> list[float]:
     return [_number(column) for column in re.findall(".{8}", row[1])] if row else []
 
 
-def is_of_version_8(log: Path) -> bool:
-    try:
-        with log.open("rb") as file:
-            return bool(re.search(rb"VERSION +V?8", file.read(_BANNER_BYTES)))
-    except OSError:
-        return False
+def volume_error(listing: str) -> float | None:
+    """The share of the water that the last segment has lost or gained."""
+    errors = [_number(error) for error in _VOLUME_ERROR.findall(listing)]
+    errors += [_number(lost) / _number(held) for held, lost in _LOST_IN_3D.findall(listing) if _number(held)]
+    return abs(errors[-1]) if errors and math.isfinite(errors[-1]) else None
 
 
 def cause(listing: str) -> str:

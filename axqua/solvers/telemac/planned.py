@@ -57,14 +57,14 @@ class PlannedModel(BuiltModel):
     def _on_new_bed(self, start: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The planned bed, and the water on it. Where the start is still the present one, its level stays."""
         present = self._present
-        bed = start.get(BOTTOM, _geometry_bed(self))
+        drawn = self.geometry_field(BOTTOM)
+        bed = start.get(BOTTOM, drawn)
         if bed is None or present.bottom is None:
             return {} if bed is None else {BOTTOM: bed}
-        if (drawn := _geometry_bed(self)) is not None and (drawn_today := _geometry_bed(present)) is not None:
+        if drawn is not None and (drawn_today := present.geometry_field(BOTTOM)) is not None:
             bed = np.where(differs(drawn, drawn_today) & ~differs(bed, present.bottom), drawn, bed)
-        if DEPTH not in start or not present.previous or DEPTH not in present.previous.names:
+        if DEPTH not in start or (old := present.initial(DEPTH)) is None:
             return {BOTTOM: bed}
-        old = present.previous.read(DEPTH, present.previous_frame)
         is_moved = differs(bed, present.bottom) & ~differs(start[DEPTH], old)
         return {BOTTOM: bed} | water_on(bed, present.bottom, start, is_moved, self._wet_depth)
 
@@ -143,10 +143,5 @@ def friction_field(model: BuiltModel, values: Values) -> np.ndarray | None:
 
 def nodes_with_two_beds(model: BuiltModel) -> int:
     """At how many nodes the previous computation file overrules the bed of the geometry."""
-    drawn = _geometry_bed(model)
+    drawn = model.geometry_field(BOTTOM)
     return 0 if drawn is None or model.bottom is None else int(differs(drawn, model.bottom).sum())
-
-
-def _geometry_bed(model: BuiltModel) -> np.ndarray | None:
-    geometry = model.geometry
-    return geometry.read(BOTTOM, 0) if geometry.frames and BOTTOM in geometry.names else None

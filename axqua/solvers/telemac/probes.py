@@ -40,8 +40,6 @@ def probes_text(grid: Grid, nodes: np.ndarray, clock: Clock, begin: float, secon
     return "\n".join([*lines, ""])
 
 
-def frame_period(clock: Clock, seconds: float, nodes: int) -> int:
-    """The steps between whole frames that stand in for the series. The last frame needs a divisor of all steps."""
-    steps = clock.steps(seconds)
-    longest = max(1, steps // max(_FEWEST_FRAMES, _FRAME_VALUES // nodes))
-    return next(period for period in range(longest, 0, -1) if steps % period == 0)
+def frame_period(clock: Clock, seconds: float) -> int:
+    """The most steps between whole frames that stand in for the series."""
+    return max(1, clock.steps(seconds) // max(_FEWEST_FRAMES, _FRAME_VALUES // clock.nodes))

@@ -9,6 +9,7 @@ from axqua.flow.balance import Balance, last_tenth
 from axqua.flow.fields import BOTTOM, FRICTION
 from axqua.flow.frames import Frames
 from axqua.solvers.solver import RunFailedError
+from axqua.solvers.telemac.forcing import LEVELS
 from axqua.solvers.telemac.listing import echoed, vegetation_read
 from axqua.solvers.telemac.planned import KEPT
 from axqua.solvers.telemac.variant import Variant
@@ -37,7 +38,7 @@ def _keywords(variant: Variant, listing: str) -> None:
     read = echoed(listing)
     for slot, value in variant.values.keywords.items():
         keyword = variant.model.steerings[slot.module].spelled(slot.keyword)
-        if not np.isclose(read.get(keyword, []), value, rtol=1e-6, atol=0).any():
+        if not _equals(read.get(keyword, []), value).any():
             raise RunFailedError(f"TELEMAC read {keyword} as {read.get(keyword, 'nothing')}, not as {value:g}")
 
 
@@ -55,33 +56,46 @@ def _friction(variant: Variant, result: Frames) -> Iterator[str]:
     if not values.set_friction:
         return
     used = result.read(FRICTION)
-    asked = {f"zone{zone}": (value, used if ids is None else used[ids == zone]) for zone, value in values.zones.items()}
+    has_fortran = bool(variant.model.fortran.sources)
+    for zone, value in values.zones.items():
+        if ids is not None:
+            yield from _compared(f"zone{zone}", value, used[ids == zone], has_fortran)
+        elif not _equals(used, value).any():  # user Fortran assigns the zones, so nothing tells where it lies
+            raise RunFailedError(f"zone{zone} = {value:g} did not reach the solver: no node of the result holds it")
     if values.coefficient is not None:
         rest = used if ids is None else used[~np.isin(ids, [*values.zones, KEPT])]
-        asked["FRICTION COEFFICIENT"] = (values.coefficient, rest)
-    for name, (value, found) in asked.items():
-        other = found[~np.isclose(found, value, rtol=1e-6, atol=0)]
-        # User Fortran may change friction at some nodes, or assign the zones itself.
-        allowed = found.size - 1 if ids is None and name.startswith("zone") else found.size // 2
-        if other.size > (allowed if variant.model.fortran.sources else 0):
-            raise RunFailedError(
-                f"{name} = {value:g} did not reach the solver: the result holds {other[0]:g} at {other.size} nodes"
-            )
-        if other.size and allowed == found.size // 2:
-            yield f"The user Fortran replaces {name} at {other.size} of its {found.size} nodes."
+        yield from _compared("FRICTION COEFFICIENT", values.coefficient, rest, has_fortran)
+
+
+def _compared(name: str, value: float, found: np.ndarray, has_fortran: bool) -> Iterator[str]:
+    """User Fortran may change the friction at up to half of the nodes."""
+    other = found[~_equals(found, value)]
+    if other.size > (found.size // 2 if has_fortran else 0):
+        raise RunFailedError(
+            f"{name} = {value:g} did not reach the solver: the result holds {other[0]:g} at {other.size} nodes"
+        )
+    if other.size:
+        yield f"The user Fortran replaces {name} at {other.size} of its {found.size} nodes."
+
+
+def _equals(found: np.ndarray | list[float], value: float) -> np.ndarray:
+    return np.isclose(found, value, rtol=1e-6, atol=0)
 
 
 def _is_weak(variant: Variant) -> bool:
     """Finite volumes and Thompson's boundaries only approach what is prescribed."""
     steering = variant.model.steering
-    return steering.string("EQUATIONS").endswith(("FV", "VF")) or 2 in steering.numbers("OPTION FOR LIQUID BOUNDARIES")
+    return steering.has_finite_volumes or 2 in steering.numbers("OPTION FOR LIQUID BOUNDARIES")
 
 
 def _inflows(variant: Variant, balances: list[Balance]) -> Iterator[str]:
     if not balances:
         return
     is_flood = variant.trial.situation.hydrographs or (variant.model.unsteady and variant.forcing.has_hydrograph)
-    forcing, late = variant.forcing, balances if is_flood else last_tenth(balances)
+    forcing = variant.forcing
+    # In its spin-up, a flood that was made again has had gentler values than those that were asked.
+    counts_from = forcing.begin + (variant.trial.situation.spin_up or 0)
+    late = [one for one in balances if is_flood and one.time >= counts_from] or last_tenth(balances)
     # A step delivers the mean of the values at its ends.
     asked = [forcing.flows(balance.time - variant.model.clock.step / 2) for balance in late]
     total = np.mean([sum(map(abs, flows.values())) for flows in asked])
@@ -100,7 +114,8 @@ def _inflows(variant: Variant, balances: list[Balance]) -> Iterator[str]:
 def _level(variant: Variant, result: Frames) -> None:
     if not variant.trial.situation.states_a_level or _is_weak(variant):
         return
-    depth, bottom, asked = result.read(DEPTH), result.read(BOTTOM), variant.forcing.levels(result.times()[-1])
+    depth, bottom = result.read(DEPTH), result.read(BOTTOM)
+    asked = variant.forcing.values(LEVELS, result.times()[-1])
     for boundary in variant.forcing.outflows:
         deepest = boundary.nodes[np.argmin(bottom[boundary.nodes])]
         level, wanted = bottom[deepest] + depth[deepest], asked[boundary.number]

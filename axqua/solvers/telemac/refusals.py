@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from axqua.core.errors import InputError
 from axqua.core.parameters import Parameter
 from axqua.core.quantities import BED_CHANGE, TKE, W
-from axqua.core.situations import DISCHARGE_FACTOR, Situation
+from axqua.core.situations import Situation
 from axqua.flow.fields import FRICTION
 from axqua.solvers.programs import why_no_plain_path
 from axqua.solvers.setup import differs
@@ -18,7 +18,6 @@ from axqua.solvers.telemac.keywords import ENGLISH
 from axqua.solvers.telemac.module import GAIA, MODULES
 from axqua.solvers.telemac.parameters import Dictionaries, Values, sort_values
 from axqua.solvers.telemac.planned import friction_field
-from axqua.solvers.telemac.situation_refusals import of_situation
 from axqua.solvers.telemac.steering import Steering
 from axqua.solvers.telemac.steerings import BREACHES, PREVIOUS, START_IN_2D, SWITCHES
 
@@ -127,10 +126,10 @@ def of_parameters(
 
 def _starts_with_other_friction(model: BuiltModel) -> bool:
     """The 3D state from which a run goes on holds no friction."""
-    previous, own = model.previous, friction_field(model, Values())
-    if model.previous_keyword != START_IN_2D or not previous or FRICTION not in previous.names or own is None:
+    if model.previous_keyword != START_IN_2D or (initial := model.initial(FRICTION)) is None:
         return False
-    return bool(differs(previous.read(FRICTION), own).any())
+    own = friction_field(model, Values())
+    return own is not None and bool(differs(initial, own).any())
 
 
 def of_quantities(model: BuiltModel, quantities: Sequence[str]) -> Iterator[str]:
@@ -147,9 +146,3 @@ def of_quantities(model: BuiltModel, quantities: Sequence[str]) -> Iterator[str]
         yield f"{TKE} needs the k-epsilon model, TURBULENCE MODEL = 3, and {path} has {found:g}."
     if BED_CHANGE in quantities and GAIA.name not in model.steerings:
         yield f"{BED_CHANGE} needs a movable bed, and {path} has no COUPLING WITH = 'GAIA'."
-
-
-def of_situations(model: BuiltModel, parameters: Sequence[Parameter], situations: Sequence[Situation]) -> Iterator[str]:
-    factors = next(((p.min, p.max) for p in parameters if p.name == DISCHARGE_FACTOR), (1.0, 1.0))
-    for situation in situations:
-        yield from of_situation(model, situation, factors)

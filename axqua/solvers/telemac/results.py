@@ -11,7 +11,7 @@ import numpy as np
 
 from axqua.core.errors import InputError
 from axqua.core.launch import CANNOT_START, FROM_OUTSIDE
-from axqua.core.quantities import BED_CHANGE, DEPTH, LEVEL, SPEED, TKE, U, V
+from axqua.core.quantities import BED_CHANGE, DEPTH, LEVEL, TKE, U, V
 from axqua.flow.fields import BOTTOM, FRICTION
 from axqua.flow.frames import Frames
 from axqua.flow.history import History, NotKeptError, Watch
@@ -30,7 +30,7 @@ from axqua.flow.selafin import (
 from axqua.solvers.programs import ProgramError
 from axqua.solvers.telemac import listing
 from axqua.solvers.telemac.module import GAIA, MODULES, Module
-from axqua.solvers.telemac.plan import HISTORY, PLANE_HISTORY, PLANE_SERIES, PROBES, SERIES, WATCH, WORK
+from axqua.solvers.telemac.plan import HISTORY, PLANE_HISTORY, PLANE_SERIES, PROBES, SERIES, WATCH
 
 _WET = 0.01  # m; TELEMAC counts only deeper water for its maxima
 
@@ -117,11 +117,11 @@ def whole_results(
     return flow
 
 
-def written_result(path: Path) -> Selafin:
+def written_result(path: Path, holds_points: bool = False) -> Selafin:
     try:
-        result = Selafin(path)
+        result = Selafin(path, holds_points)
     except InputError as error:
-        raise ProgramError(str(error).replace(str(path), path.name)) from None
+        raise ProgramError(str(error)) from None
     if not result.frames:
         raise ProgramError(f"{path.name} holds no frame")
     return result
@@ -134,25 +134,24 @@ def keep_last_frame(result: Selafin, target: Path, maxima_from: float | None = N
         own = result.variables(frame)  # as differences, so that the bed and the friction stay exactly what they are
         variables = {name: variables[name] + (own[name] - last[name]) / (result.frames - 1) for name in last}
     if maxima_from is not None:
-        mended = _maxima_since(result, maxima_from)
-        variables = {label: mended.get(english(label), values) for label, values in variables.items()}
-    if result.counts_from is not None and HIGHEST_SPEED not in result.names:  # TELEMAC-3D does not follow it
-        variables[HIGHEST_SPEED] = result.highest(SPEED)
+        labels = {english(label): label for label in variables}
+        variables |= {labels.get(name, name): own for name, own in _maxima_since(result, maxima_from).items()}
     write_selafin(target, result.grid(), [(result.time(), variables)])
 
 
 def _maxima_since(result: Selafin, time: float) -> dict[str, np.ndarray]:
-    """Where TELEMAC's own maximum came before `time`, the highest of the later frames takes its place."""
+    """Where TELEMAC's own maximum came before `time`, or it keeps none, that of the later frames takes its place."""
     level, speed = result.read(BOTTOM), np.zeros(result.nodes)
     for frame in np.flatnonzero(result.times() >= min(time, result.time())).tolist():
         depth = result.read(DEPTH, frame)
         is_wet = depth > _WET
         level = np.maximum(level, np.where(is_wet, result.read(BOTTOM, frame) + depth, -np.inf))
         speed = np.maximum(speed, is_wet * np.hypot(result.read(U, frame), result.read(V, frame)))
-    return {
-        HIGHEST_LEVEL: np.where(result.read(HIGHEST_LEVEL_TIME) >= time, result.read(HIGHEST_LEVEL), level),
-        HIGHEST_SPEED: np.where(result.read(HIGHEST_SPEED_TIME) >= time, result.read(HIGHEST_SPEED), speed),
-    }
+    maxima = {HIGHEST_LEVEL: level, HIGHEST_SPEED: speed}
+    for name, when in ((HIGHEST_LEVEL, HIGHEST_LEVEL_TIME), (HIGHEST_SPEED, HIGHEST_SPEED_TIME)):
+        if when in result.names:
+            maxima[name] = np.where(result.read(when) >= time, result.read(name), maxima[name])
+    return maxima
 
 
 def keep_history(result: Selafin, folder: Path, step: float) -> None:
@@ -176,13 +175,10 @@ def keep_history_on_planes(result: Selafin, planes: int, folder: Path, step: flo
 
 
 def _series(result: Selafin, name: str, nodes: int, step: float) -> Selafin:
-    try:
-        source = Selafin(result.path.with_name(name), holds_points=True)
-    except InputError as error:
-        raise ProgramError(str(error).replace(str(result.path.parent), WORK)) from None
+    source = written_result(result.path.with_name(name), holds_points=True)
     if source.nodes != nodes:
         raise ProgramError(f"TELEMAC wrote series at {source.nodes} of the {nodes} nodes around the gauges")
-    if not source.frames or source.time() < result.time() - step / 2:
+    if source.time() < result.time() - step / 2:
         raise ProgramError("the series at the gauges end before the run does")
     return source
 

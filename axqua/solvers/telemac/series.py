@@ -27,11 +27,12 @@ class BoundarySeries:
     def at(self, name: str, time: float) -> float:
         return float(np.interp(time, self.times, self.columns[name]))
 
+    def at_times(self, times: np.ndarray) -> "BoundarySeries":
+        """Beyond its own times, each column holds its first or last value."""
+        return BoundarySeries(times, {name: np.interp(times, self.times, own) for name, own in self.columns.items()})
+
     def between(self, start: float, end: float) -> "BoundarySeries":
-        times = np.array([start, *self.times[(self.times > start) & (self.times < end)], end])
-        return BoundarySeries(
-            times, {name: np.interp(times, self.times, values) for name, values in self.columns.items()}
-        )
+        return self.at_times(np.array([start, *self.times[(self.times > start) & (self.times < end)], end]))
 
     def constant_from(self, start: float, end: float) -> float | None:
         """When the last ramp is over, or None if a value rises and falls. Tracers do not count."""
@@ -44,20 +45,16 @@ class BoundarySeries:
     def held(self, start: float, end: float) -> "BoundarySeries":
         """The values at `end` hold from then on, since TELEMAC stops at a time beyond the last row."""
         part = self.between(min(start, *self.times[self.times > -FOREVER][:1]), end)
-        return BoundarySeries(
-            np.append(part.times, FOREVER), {name: np.append(v, v[-1]) for name, v in part.columns.items()}
-        )
+        return part.at_times(np.append(part.times, FOREVER))
 
     def frozen(self, time: float) -> "BoundarySeries":
         """The values at `time`, at all times."""
-        columns = {name: np.full(2, self.at(name, time)) for name in self.columns}
-        return BoundarySeries(np.array([-FOREVER, FOREVER]), columns)
+        return BoundarySeries(np.array([-FOREVER, FOREVER]), self.at_times(np.full(2, time)).columns)
 
     def joined(self, name: str, times: np.ndarray, values: np.ndarray) -> "BoundarySeries":
-        """With a column that has times of its own. Beyond its times, each column holds its first or last value."""
+        """With a column that has times of its own."""
         both = np.union1d(self.times, times)
-        columns = {other: np.interp(both, self.times, old) for other, old in self.columns.items()}
-        return BoundarySeries(both, columns | {name: np.interp(both, times, values)})
+        return self.at_times(both).with_column(name, np.interp(both, times, values))
 
     def with_column(self, name: str, values: np.ndarray) -> "BoundarySeries":
         return BoundarySeries(self.times, {**self.columns, name: values})
@@ -67,9 +64,8 @@ class BoundarySeries:
             return "\n".join([*self.as_written.splitlines(), ""])
         units = [{"Q(": "m3/s", "SL": "m", "VI": "m/s"}.get(name[:2], "-") for name in self.columns]
         rows = np.column_stack([self.times, *self.columns.values()]).tolist()
-        return "\n".join(
-            [" ".join(["T", *self.columns]), " ".join(["s", *units]), *(" ".join(map(repr, r)) for r in rows), ""]
-        )
+        lines = [["T", *self.columns], ["s", *units], *(list(map(repr, row)) for row in rows)]
+        return "".join(f"{' '.join(words)}\n" for words in lines)
 
 
 def read_series(path: Path, steering: Steering, texts: Texts = ON_DISK) -> BoundarySeries:

@@ -11,6 +11,7 @@ from axqua.flow.fields import BOTTOM, FRICTION
 from axqua.flow.frames import Frames
 from axqua.solvers.setup import BED, INITIAL_DEPTH, ROUGHNESS, Setting, Setup
 from axqua.solvers.telemac.forcing import CURVES, FLOWS, LEVELS, Forcing
+from axqua.solvers.telemac.friction import ZONE_IDS
 from axqua.solvers.telemac.keywords import names_file
 from axqua.solvers.telemac.module import GAIA
 from axqua.solvers.telemac.planned import friction_field
@@ -27,12 +28,10 @@ _PASSED_OVER = re.compile(
 
 
 def setup_of(variant: Variant, result: Frames | None) -> Setup:
-    model, previous = variant.model, variant.model.previous
-    fields = {BED: model.bottom, ROUGHNESS: friction_field(model, variant.values)}
-    if previous and FRICTION in previous.names and not variant.values.set_friction:
-        fields[ROUGHNESS] = previous.read(FRICTION, model.previous_frame)
-    if previous and DEPTH in previous.names:
-        fields[INITIAL_DEPTH] = previous.read(DEPTH, model.previous_frame)
+    model = variant.model
+    fields = {BED: model.bottom, ROUGHNESS: friction_field(model, variant.values), INITIAL_DEPTH: model.initial(DEPTH)}
+    if not variant.values.set_friction and (initial := model.initial(FRICTION)) is not None:
+        fields[ROUGHNESS] = initial
     if result:
         moved = result.read(BED_CHANGE) if GAIA.name in model.steerings else 0
         fields |= {BED: result.read(BOTTOM) - moved, ROUGHNESS: result.read(FRICTION)}
@@ -47,8 +46,8 @@ def setup_of(variant: Variant, result: Frames | None) -> Setup:
 def _boundaries(forcing: Forcing) -> Iterator[tuple[str, Setting]]:
     """A good run has shown that it had them, see `read_back`."""
     series = forcing.series and forcing.series.between(forcing.start, forcing.end)
-    for keyword, word, last in ((FLOWS, "discharge", forcing.flows), (LEVELS, "level", forcing.levels)):
-        for number, value in last(forcing.end).items():
+    for keyword, word in ((FLOWS, "discharge"), (LEVELS, "level")):
+        for number, value in forcing.values(keyword, forcing.end).items():
             subject = f"{word} at boundary {number}"
             if series and (name := forcing.column(keyword, number)) and np.ptp(series.columns[name]):
                 yield f"the highest {subject}", float(series.columns[name].max())
@@ -77,7 +76,7 @@ def _contents(variant: Variant) -> Iterator[tuple[str, Setting]]:
         if not _PASSED_OVER.search(keyword):
             content = model.texts.content(path) if model.texts.is_edited(path) else file_digest(path).encode()
             yield f"the {_of_module(variant, module, keyword)}", content
-    for name in sorted(set(geometry.names) - {BOTTOM, FRICTION, "FRIC_ID"}) if geometry.frames else ():
+    for name in sorted(set(geometry.names) - {BOTTOM, FRICTION, ZONE_IDS}) if geometry.frames else ():
         yield f"{name} in the geometry", _content(geometry.read(name, 0))
     if sources := variant.fortran.sources:
         yield "the user Fortran", digest(sorted(sources.values())).encode()

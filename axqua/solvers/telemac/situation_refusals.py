@@ -1,11 +1,10 @@
 """Every reason why the runs of a situation would fail, or would not have the boundary values that it states."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from axqua.core.situations import Hydrograph, Situation
-from axqua.core.targets import Points
+from axqua.core.parameters import Parameter
+from axqua.core.situations import DISCHARGE_FACTOR, Hydrograph, Situation
 from axqua.core.text import listed
-from axqua.solvers.solver import Trial
 from axqua.solvers.telemac.built import BuiltModel
 from axqua.solvers.telemac.clock import NO_DATE, origin_of
 from axqua.solvers.telemac.floods import forcing_for, still_varying
@@ -15,11 +14,11 @@ _SAME_TIME = 1e-3  # s, as in TELEMAC
 _REAL_TIDES = {1, 7}  # the other options are schematic tides, which follow the clock and no date
 
 
-def of_situation(model: BuiltModel, situation: Situation, factors: tuple[float, float]) -> list[str]:
-    """`factors` are the limits of the discharge factor."""
+def of_situation(model: BuiltModel, situation: Situation, parameters: Sequence[Parameter]) -> list[str]:
+    factors = next(((one.min, one.max) for one in parameters if one.name == DISCHARGE_FACTOR), (1.0, 1.0))
     problems = [*_of_discharges(model, situation, factors), *_of_outflow(model, situation), *_of_tide(model, situation)]
     if not problems:
-        forcing = forcing_for(Trial({}, situation, Points.none(), ()), model.forcing, model.clock, not model.unsteady)
+        forcing = forcing_for(model, situation)
         problems += [*_of_period(model, situation, forcing), *_of_curve(model, situation, forcing, factors)]
     return [f"Situation {situation.name}: {problem}." for problem in problems]
 
@@ -61,7 +60,7 @@ def _of_outflow(model: BuiltModel, situation: Situation) -> Iterator[str]:
     built, level = model.forcing, situation.prescribed_elevation
     if situation.outflow_levels:
         level = max(situation.outflow_levels.levels)
-    outflows, levels = [boundary.number for boundary in built.outflows], built.levels(built.end)
+    outflows, levels = [boundary.number for boundary in built.outflows], built.values(LEVELS, built.end)
     if level is None and not situation.outflow_curve:
         return
     if not outflows and built.tidal:

@@ -17,8 +17,8 @@ from axqua.flow.planes import followed
 from axqua.flow.sites import Sites
 from axqua.solvers.solver import Trial
 from axqua.solvers.telemac.built import BuiltModel
-from axqua.solvers.telemac.clock import Clock
 from axqua.solvers.telemac.flood_frames import dividing_period, key_period
+from axqua.solvers.telemac.forcing import SOURCES
 from axqua.solvers.telemac.module import MODULES, Module
 from axqua.solvers.telemac.plan import EASED, PLANE_SERIES, PROBES, REVISION, SERIES, WATCH, TelemacPlan
 from axqua.solvers.telemac.probes import frame_period, probes_text
@@ -32,6 +32,12 @@ _SERIES = "TIME SERIES FILE 1"
 _SMOKE_STEPS = 10
 _MOST_WATCHED = 5000  # points; an even choice among more has the same RMS
 _USUAL, _FINEST = 1 / 5, 1 / 1000  # tolerances, as shares of an instrument's error
+_OF_EVERY_RUN: dict[str, Value] = {
+    "MASS-BALANCE": True,
+    "LISTING PRINTOUT": None,
+    "STOP IF A STEADY STATE IS REACHED": None,
+    "PARALLEL PROCESSORS": None,
+}
 _SMALL_INPUTS = ("FRICTION DATA FILE", "LIQUID BOUNDARIES FILE", "FORTRAN FILE")
 
 
@@ -48,23 +54,13 @@ def stage(folder: Path, case: Case, variant: Variant, sites: Sites) -> None:
         seconds = min(seconds, _SMOKE_STEPS * clock.step)
     settles = is_steady and not trial.smoke and trial.situation.duration is None
     spin_up = 0 if is_steady or trial.smoke else trial.situation.spin_up or forcing.lead_in
-    changes = {name: _output(MODULES[name], model, is_steady) for name in model.steerings if name in MODULES}
-    changes[model.module.name] |= clock.keywords_for_last_frame(seconds) | {
-        "MASS-BALANCE": True,
-        "LISTING PRINTOUT": None,
-        "STOP IF A STEADY STATE IS REACHED": None,
-        "PARALLEL PROCESSORS": None,
-    }
     keeps_key_frames = not (is_steady or trial.smoke) and case.calibration.use_derivatives and trial.needs_derivatives
-    # With a variable step the frames change the computation a little, so all runs write the same.
-    if keeps_key_frames or (clock.is_variable and not is_steady):
-        changes[model.module.name] |= {"GRAPHIC PRINTOUT PERIOD": dividing_period(clock, seconds, seconds - spin_up)}
-    if model.steering.is_3d:
-        changes[model.module.name] |= _planes(variant)
-    if model.steering.is_3d and not is_steady:
-        changes[model.module.name] |= {"GRAPHIC PRINTOUT PERIOD": _period_for_peaks(clock, seconds, seconds - spin_up)}
-    if not is_steady:
-        changes[model.module.name] |= _spin_up(model, spin_up) | _series(folder, variant, sites, seconds)
+    changes = {name: _output(MODULES[name], model, is_steady) for name in model.steerings if name in MODULES}
+    changes[model.module.name] |= _OF_EVERY_RUN | (_planes(variant) if model.steering.is_3d else {})
+    if is_steady:
+        changes[model.module.name] |= clock.keywords_for_whole_run(seconds)
+    else:
+        changes[model.module.name] |= _flood(folder, variant, sites, seconds, spin_up, keeps_key_frames)
     static = [name for name in STATIC if model.previous and name in model.previous.names]
     static = [name for name in static if name != FRICTION or not variant.values.set_friction]
     if settles:
@@ -85,7 +81,7 @@ def stage(folder: Path, case: Case, variant: Variant, sites: Sites) -> None:
         flux_tolerance=case.hydrodynamics.flux_tolerance,
         seconds=seconds,
         settles=settles,
-        ramp_seconds=0 if model.steady_from is None else model.steady_from - model.forcing.start,
+        ramp_seconds=model.ramp_seconds,
         eased_seconds=_ease(folder, variant, ease_seconds),
         tolerance=tolerance_of(trial, sites),
         static=static,
@@ -142,38 +138,45 @@ def _planes(variant: Variant) -> dict[str, Value]:
     }
 
 
-def _period_for_peaks(clock: Clock, seconds: float, counted: float) -> int:
-    """TELEMAC-3D keeps no highest speed, so it must write enough frames. The last needs a divisor of all steps."""
-    return next(period for period in range(key_period(clock, counted), 0, -1) if clock.steps(seconds) % period == 0)
-
-
-def _spin_up(model: BuiltModel, spin_up: float) -> dict[str, Value]:
-    """TELEMAC's maxima start with its first printout. A variable step leaves that unknown, so the driver mends them."""
-    clock = model.clock
-    if not spin_up or clock.is_variable:
-        return {}
-    # The step before the first that counts only sets the maxima to the bed.
-    return {"NUMBER OF FIRST TIME STEP FOR GRAPHIC PRINTOUTS": max(0, math.ceil(spin_up / clock.step) - 1)}
-
-
-def _series(folder: Path, variant: Variant, sites: Sites, seconds: float) -> dict[str, Value]:
-    """Write what the driver and TELEMAC need to keep a series at the gauges, and return the keywords for it."""
+def _flood(
+    folder: Path, variant: Variant, sites: Sites, seconds: float, spin_up: float, keeps_key_frames: bool
+) -> dict[str, Value]:
+    """Write what an unsteady run needs to keep series at the gauges. Returns the keywords of its time and output."""
     model, trial = variant.model, variant.trial
+    clock = model.clock
     is_3d = model.steering.is_3d
     rows = np.flatnonzero(
         followed(sites, trial.points, trial.quantities) if is_3d else sites.followed(trial.quantities)
     )
-    if not rows.size:
-        return {}
-    (watch := sites.watch(rows)).save(folder / WATCH)
-    # TELEMAC projects a mesh in spherical coordinates, so that no probe would be found in it.
     lacks_series = variant.dictionary and model.steering.spelled(_SERIES) not in variant.dictionary
-    if lacks_series or model.steering.flag("SPHERICAL COORDINATES"):
-        return {"GRAPHIC PRINTOUT PERIOD": frame_period(model.clock, seconds, model.geometry.nodes)}
-    probes = probes_text(model.geometry.grid(), watch.nodes, model.clock, variant.forcing.begin, seconds)
-    (folder / PROBES).write_text(probes, "ascii")
-    files = {_SERIES: SERIES} | ({"3D TIME SERIES FILE": PLANE_SERIES} if is_3d else {})
-    return {"TIME SERIES COORDINATES FILE 1": PROBES, **files, **{f"{keyword} FORMAT": "SERAFIND" for keyword in files}}
+    # TELEMAC projects a mesh in spherical coordinates, so that no probe would be found in it.
+    has_probes = not (lacks_series or model.steering.flag("SPHERICAL COORDINATES"))
+    period = None
+    if rows.size and not has_probes:
+        clock, period = clock.with_frames(seconds, frame_period(clock, seconds))
+    elif is_3d:  # it keeps no highest speed, so that comes from the frames
+        clock, period = clock.with_frames(seconds, key_period(clock, seconds - spin_up))
+    elif keeps_key_frames or clock.is_variable:  # frames change variable steps a little, so all such runs write them
+        period = dividing_period(clock, seconds, seconds - spin_up)
+    keywords = clock.keywords_for_whole_run(seconds, period)
+    if clock.step != model.clock.step:
+        keywords["TIME STEP"] = clock.step
+    # TELEMAC's maxima start with its first printout, which only sets them to the bed. A variable step leaves that
+    # step unknown, so there the driver mends them.
+    if spin_up and not clock.is_variable:
+        keywords["NUMBER OF FIRST TIME STEP FOR GRAPHIC PRINTOUTS"] = max(0, math.ceil(spin_up / clock.step) - 1)
+    if rows.size:
+        (watch := sites.watch(rows)).save(folder / WATCH)
+    if rows.size and has_probes:
+        probes = probes_text(model.geometry.grid(), watch.nodes, clock, variant.forcing.begin, seconds)
+        (folder / PROBES).write_text(probes, "ascii")
+        files = {_SERIES: SERIES} | ({"3D TIME SERIES FILE": PLANE_SERIES} if is_3d else {})
+        keywords |= {
+            "TIME SERIES COORDINATES FILE 1": PROBES,
+            **files,
+            **{f"{key} FORMAT": "SERAFIND" for key in files},
+        }
+    return keywords
 
 
 def _ease(folder: Path, variant: Variant, seconds: float) -> float:
@@ -188,7 +191,7 @@ def _ease(folder: Path, variant: Variant, seconds: float) -> float:
 
 
 def _open_nodes(model: BuiltModel) -> list[int]:
-    has_other_sources = model.steering.entry("WATER DISCHARGE OF SOURCES") or model.fortran.sources
+    has_other_sources = model.steering.entry(SOURCES) or model.fortran.sources
     return [] if has_other_sources else [node for boundary in model.boundaries for node in boundary.nodes.tolist()]
 
 
@@ -201,9 +204,12 @@ def _builds(folder: Path, case: Case, variant: Variant) -> str | None:
 
 
 def _bulky(variant: Variant) -> list[str]:
-    model, inputs = variant.model, variant.model.inputs.items()
-    small = [path for (_, keyword), path in inputs if keyword in _SMALL_INPUTS or keyword.endswith("STEERING FILE")]
-    return sorted({variant.names[path] for _, path in inputs if path not in small and not model.texts.is_edited(path)})
+    names = {
+        variant.file_name(module, keyword, path)
+        for (module, keyword), path in variant.model.inputs.items()
+        if not (keyword in _SMALL_INPUTS or keyword.endswith("STEERING FILE") or variant.model.texts.is_edited(path))
+    }
+    return sorted(names)
 
 
 def tolerance_of(trial: Trial, sites: Sites) -> dict[str, float]:

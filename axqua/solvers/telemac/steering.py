@@ -104,9 +104,12 @@ class Steering:
                 return position
             column, end = self._column(position), self.text.index("\n", position)
             closing = self.text.find("/", position + 1, min(end, position - column + WIDTH)) if column else -1
-            position = (
-                end if closing < 0 or not self.text[closing + 1 : position - column + WIDTH].strip() else closing + 1
-            )
+            goes_on = closing >= 0 and self.text[closing + 1 : position - column + WIDTH].strip()
+            position = closing + 1 if goes_on else end
+
+    @property
+    def has_finite_volumes(self) -> bool:
+        return self.string("EQUATIONS").upper().endswith(("FV", "VF"))
 
     def is_cut(self, entry: Assignment) -> bool:
         return self._column(entry.end) > WIDTH

@@ -23,11 +23,9 @@ SWITCHES = {  # without which version 8 does not use the file. Version 9 uses ea
     RESTART: "RESTART MODE",
 }
 _COUPLED = (GAIA.name, "tomawac", "waqtel", "khione")
-_COUPLE = "Name the TELEMAC-2D steering file that is coupled with it."
-# Keywords that TELEMAC-2D does not have, in both languages, and what to do.
-_OTHER_PROGRAMS = {
-    "GAIA": (r"^(CLASSES|LAYERS) |PAR (CLASSE|COUCHE)$|FOR ALL SANDS|TOUS LES SABLES", _COUPLE),
-    "TOMAWAC": (r"NUMBER OF FREQUENCIES|NOMBRE DE FREQUENCES", _COUPLE),
+_OTHER_PROGRAMS = {  # by keywords that TELEMAC-2D does not have, in both languages
+    "GAIA": r"^(CLASSES|LAYERS) |PAR (CLASSE|COUCHE)$|FOR ALL SANDS|TOUS LES SABLES",
+    "TOMAWAC": r"NUMBER OF FREQUENCIES|NOMBRE DE FREQUENCES",
 }
 
 
@@ -61,8 +59,9 @@ def read_steerings(case: Case, texts: Texts) -> tuple[Module, dict[str, Steering
         if _coupled(main) or main.flag("SEDIMENT"):
             raise InputError(f"{path}: axqua runs TELEMAC-3D without sediment or couplings. Use `solver: command`.")
         return TELEMAC_3D, {TELEMAC_3D.name: main}
-    for program, (keywords, advice) in _OTHER_PROGRAMS.items():
+    for program, keywords in _OTHER_PROGRAMS.items():
         if any(re.search(keywords, entry.keyword) for entry in main.entries):
+            advice = "Name the TELEMAC-2D steering file that is coupled with it."
             raise InputError(f"{path} steers {program}, and axqua runs {TELEMAC_2D.label}. {advice}")
     steerings = {TELEMAC_2D.name: main}
     for module in _coupled(main):

@@ -46,7 +46,7 @@ class Variant:
         forcing = replace(built, steering=model.steering.edited(self.values.lists(model.module.name)))
         if forcing.series and self.may_run_on and not model.unsteady:
             forcing = replace(forcing, series=forcing.series.held(built.start, built.end))
-        return forcing_for(self.trial, forcing, model.clock, not model.unsteady)
+        return forcing_for(model, self.trial.situation, self.trial.discharge_factor, forcing)
 
     @cached_property
     def forcing(self) -> Forcing:
@@ -72,14 +72,23 @@ class Variant:
             names.setdefault(path, name)
         return names
 
+    def file_name(self, module: str, keyword: str, path: Path) -> str:
+        """In the copy. A file that is also written, or is both the geometry and the start, gets a name for each."""
+        model = self.model
+        if (module, keyword) not in model.inputs and path in model.inputs.values():
+            return f"new_{self.names[path]}"
+        if keyword == model.previous_keyword and path == model.geometry.path:
+            return f"start_{self.names[path]}"
+        return self.names[path]
+
     def write(self, folder: Path, changes: Mapping[str, Mapping[str, Value]]) -> dict[str, str]:
         """Write the copy, with further `changes` by module. Returns the name of each module's steering file."""
         steerings = {module: self.steering(module, changes.get(module, {})) for module in self.model.steerings}
         for (module, keyword), path in self.model.inputs.items():
-            if steerings[module].entry(keyword) and not (target := folder / self.names[path]).exists():
-                self._write_input(
-                    keyword if module == self.model.module.name or keyword == "FORTRAN FILE" else "", path, target
-                )
+            target = folder / self.file_name(module, keyword, path)
+            is_own = module == self.model.module.name or keyword == "FORTRAN FILE"
+            if steerings[module].entry(keyword) and not target.exists():
+                self._write_input(keyword if is_own else "", path, target)
         if self.forcing.series and not self.model.forcing.series:
             (folder / OWN_SERIES).write_text(self.forcing.series.text(), "utf-8")
         if self._has_own_curve:
@@ -93,11 +102,7 @@ class Variant:
         copy = replace(self, may_run_on=False)
         clock = self.model.clock
         seconds = clock.seconds(self.trial.situation.duration or copy.forcing.end - copy.forcing.start)
-        length: dict[str, Value] = {
-            "NUMBER OF TIME STEPS": clock.steps(seconds),
-            "DURATION": float(seconds) if clock.is_variable else None,
-        }
-        copy.write(folder, {} if seconds == clock.duration else {self.model.module.name: length})
+        copy.write(folder, {} if seconds == clock.duration else {self.model.module.name: clock.length(seconds)})
 
     def steering(self, module: str, changes: Mapping[str, Value]) -> Steering:
         """The copy's steering file of this module."""
@@ -107,9 +112,8 @@ class Variant:
         )
         own: dict[str, Value] = {}
         for keyword, path in steering.files().items():
-            # A result that bears the name of an input would replace it.
-            clashes = (module, keyword) not in self.model.inputs and path in self.model.inputs.values()
-            name, entry = "new_" * clashes + self.names[path], steering.entry(keyword)
+            name = self.file_name(module, keyword, path)
+            entry = steering.entry(keyword)
             if name != steering.string(keyword) or (entry and steering.is_cut(entry)):
                 own[keyword] = name
         if (title := steering.entry("TITLE")) and steering.is_cut(title):
@@ -182,7 +186,8 @@ class Variant:
     def _write_previous(self, previous: Selafin, target: Path) -> None:
         """Only the frame that is read. Its friction would beat the trial's, and its maxima those of the run."""
         frame, start = self.model.previous_frame, self.forcing.begin
-        variables = _without(previous, frame, [FRICTION] * self.values.set_friction + [*MAXIMA] * self.may_run_on)
+        dropped = [*([FRICTION] if self.values.set_friction else []), *(MAXIMA if self.may_run_on else ())]
+        variables = _without(previous, frame, dropped)
         time = previous.time(frame) if start == self.model.forcing.start else start
         write_selafin(target, previous.grid(), [(time, variables)], previous.real)
 

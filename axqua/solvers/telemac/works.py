@@ -16,9 +16,8 @@ from axqua.tables.layers import read_layer
 
 _SNAP = 0.01  # of the median edge; shapes that come this close to each other, or to an edge, were meant to touch
 _MOST_SHIFT = 0.25  # of a dike's length; nodes that lie further from it make another dike than the drawn one
-_CORNER = (
-    3.0  # the outline of a corner of 60 degrees or more is at most so many times as long as the edge that cuts it off
-)
+# The outline of a corner of 60 degrees or more is at most so many times as long as the edge that cuts it off.
+_CORNER = 3.0
 
 
 @dataclass(frozen=True, eq=False)

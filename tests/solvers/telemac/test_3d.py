@@ -139,6 +139,16 @@ def test_a_flood_gives_the_records_and_peaks_of_a_plain_run_at_their_heights(act
     assert peaks[:, 0] == pytest.approx(np.max(means, axis=0), abs=1e-3)
 
 
+def test_a_flood_of_a_prime_number_of_steps_writes_few_frames_and_ends_on_time(telemac, channel):
+    flood = Situation(hydrographs={2: Hydrograph((0, 1594), (6, 7))}, spin_up=0)  # 797 steps
+    made = channel.run(trial({KS: 0.03}, flood, at=verticals([60], time=1594)))
+    steering = Steering((made.folder / "channel.cas").read_text(), made.folder)
+    assert [steering.number(key, 0) for key in ("NUMBER OF TIME STEPS", "GRAPHIC PRINTOUT PERIOD")] == [798, 3]
+    assert made.result.time() == pytest.approx(1594)
+    at_end = channel.solver().sample(made.folder, replace(made.trial, points=verticals([60]))).values
+    assert made.values == pytest.approx(at_end, abs=1e-5)
+
+
 def test_a_planned_bed_reaches_the_planes_of_the_initial_state(telemac, channel):
     start_from(channel, channel.plain_run({"GRAPHIC PRINTOUT PERIOD": 200})[0])
     shutil.copytree(channel.model, channel.folder / "planned")

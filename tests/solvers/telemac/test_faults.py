@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,10 +14,11 @@ from axqua.core.launch import LOG
 from axqua.core.quantities import DEPTH, LEVEL, SPEED, U, V
 from axqua.core.situations import Hydrograph, Situation
 from axqua.core.targets import MAXIMUM
-from axqua.flow.fields import BOTTOM
-from axqua.flow.selafin import Selafin
+from axqua.flow.fields import BOTTOM, FRICTION
+from axqua.flow.selafin import Selafin, write_selafin
 from axqua.solvers.solver import StaleRunError
 from axqua.solvers.telemac.listing import balances
+from axqua.solvers.telemac.plan import TelemacPlan
 from tests.flow.made_up import points
 from tests.solvers.telemac.reach import ALONG, EXAMPLE, ROUGH, SHORT, Reach, trial
 
@@ -292,3 +294,19 @@ def test_user_fortran_is_compiled_once_until_it_changes_also_in_a_moved_case(tel
     source.write_text(source.read_text().replace("0.01D0", "0.11D0"))
     rougher = moved.run(trial({}, SHORT)).result.read("BOTTOM FRICTION") - first.result.read("BOTTOM FRICTION")
     assert rougher == pytest.approx(0.1)
+
+
+def test_an_earlier_result_may_be_both_the_geometry_and_the_start(telemac, reach):
+    reach.without_table()
+    wanted = trial({"FRICTION COEFFICIENT": 0.3}, SHORT)
+    usual = reach.run(wanted).values
+    last = Selafin(reach.model / "initial.slf").variables() | {BOTTOM: GEOMETRY.read(BOTTOM)}
+    last[FRICTION] = np.full(GEOMETRY.nodes, 0.1)
+    first = {label: values * (1 if label in (BOTTOM, FRICTION) else 0.5) for label, values in last.items()}
+    write_selafin(reach.model / "geometry.slf", GEOMETRY.grid(), [(-60, first), (0, last)])
+    reach.set({"PREVIOUS COMPUTATION FILE": "geometry.slf"})
+    made = reach.run(wanted)
+    np.testing.assert_allclose(made.values, usual, atol=1e-6)
+    replace(TelemacPlan.load(made.folder), revision=1).save(made.folder)
+    with pytest.raises(StaleRunError, match="another frame"):
+        reach.solver().sample(made.folder, wanted)

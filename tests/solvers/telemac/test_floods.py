@@ -8,11 +8,13 @@ import pytest
 from axqua.core.quantities import ARRIVAL, BED_CHANGE, DEPTH, DISCHARGE, LEVEL, SPEED, U
 from axqua.core.situations import Hydrograph, Situation
 from axqua.core.targets import END, MAXIMUM
+from axqua.flow.balance import Balance
 from axqua.flow.fields import BOTTOM
 from axqua.flow.selafin import Selafin
-from axqua.solvers.solver import StaleRunError
+from axqua.solvers.solver import RunFailedError, StaleRunError
 from axqua.solvers.telemac.adapter import TelemacSolver
 from axqua.solvers.telemac.listing import balances
+from axqua.solvers.telemac.read_back import read_back
 from tests.flow.made_up import points, through, together
 from tests.solvers.telemac.reach import FINITE_VOLUMES, VARIABLE, Reach, trial
 
@@ -238,3 +240,16 @@ def test_a_gauge_and_a_steady_mark_on_a_bank_have_the_level_of_the_water_beside_
     marks = replace(points([x[bank]] * 2, [y[bank], 12]), is_mark=np.ones(2, bool))
     dry, wet = reach.run(trial(situation=Situation(duration=40), quantities=(LEVEL,), at=marks)).values[:, 0]
     assert dry == pytest.approx(wet, abs=0.1)
+
+
+def test_a_flood_that_was_eased_into_is_judged_by_its_inflow_after_the_spin_up(reach):
+    flood = Situation(hydrographs={3: Hydrograph((0, 160), (2, 2))}, spin_up=80)
+    variant = reach.solver()._variant(trial({}, flood))
+    other = variant.forcing.flows(0)[1]
+
+    def eased_until(end):
+        return [Balance(time, 1.0, (other, 0.0, np.interp(time, (0, end), (10, 2)))) for time in range(0, 161, 10)]
+
+    assert read_back(variant, None, "", eased_until(40)) == []
+    with pytest.raises(RunFailedError, match="boundary 3 delivered"):
+        read_back(variant, None, "", eased_until(120))

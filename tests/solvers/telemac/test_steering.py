@@ -105,7 +105,7 @@ def test_each_keyword_that_the_adapter_names_is_known_in_french(telemac):
 
 
 def test_no_keyword_of_telemac_2d_is_taken_for_one_of_another_program(each_telemac):
-    signs = "|".join(keywords for keywords, _ in steerings._OTHER_PROGRAMS.values())
+    signs = "|".join(steerings._OTHER_PROGRAMS.values())
     assert not [name for name in find_installation(None).dictionary("telemac2d") if re.search(signs, name)]
     for module in ("khione", "waqtel", "tomawac", "gaia", "telemac2d"):
         assert not {*SIGNS_OF_3D, *map(FRENCH.get, SIGNS_OF_3D)} & find_installation(None).dictionary(module).keys()
