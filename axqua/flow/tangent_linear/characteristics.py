@@ -5,11 +5,10 @@ from scipy.spatial import KDTree
 
 from axqua.flow.tangent_linear.elements import Elements
 from axqua.flow.tangent_linear.flow import Flow
-from axqua.flow.tangent_linear.linearised import Linearised, magnitude, weighted_rows
+from axqua.flow.tangent_linear.linearised import Linearised, weighted_rows
 
 _SHORT_PATH = 0.3  # of a triangle's size: a path that stays in the triangle upstream gives the upwind scheme
 _MOST_STEPS = 6  # along a path
-_SMOOTH_PATH = 0.2  # the change of velocity along a path, as a share of the speed, up to which it counts in full
 
 
 def advection(flow: Flow, size: np.ndarray, u: Linearised, v: Linearised) -> tuple[Linearised, Linearised]:
@@ -20,8 +19,6 @@ def advection(flow: Flow, size: np.ndarray, u: Linearised, v: Linearised) -> tup
     corners, weights, normal = _feet(flow, seconds / steps, steps)
     to_foot = weighted_rows(corners, weights, len(size))
     at_foot = u.through(to_foot), v.through(to_foot)
-    if not flow.is_steady:
-        return _along_paths(flow, u - at_foot[0], v - at_foot[1], magnitude(u, v), seconds)
     around_foot = Elements(flow.mesh.x, flow.mesh.y, corners)
     # Faster water comes from further upstream, but not from beyond the outline.
     shift = [(own + upstream) * (-seconds / 2) for own, upstream in zip((u, v), at_foot, strict=True)]
@@ -33,18 +30,6 @@ def advection(flow: Flow, size: np.ndarray, u: Linearised, v: Linearised) -> tup
         return (own - upstream - moved) / seconds
 
     return of(u, at_foot[0]), of(v, at_foot[1])
-
-
-def _along_paths(
-    flow: Flow, u_gain: Linearised, v_gain: Linearised, speed: Linearised, seconds: np.ndarray
-) -> tuple[Linearised, Linearised]:
-    """For a flood, whose paths are held: faster water only passes along its own path sooner.
-
-    A change that moved the paths would draw energy from the shear, and grow into eddies.
-    """
-    roughness = np.hypot(u_gain.value, v_gain.value) / (_SMOOTH_PATH * flow.least_speed)
-    faster = (speed - speed.value) / (flow.least_speed * np.maximum(roughness, 1) ** 2)
-    return (u_gain + faster * u_gain.value) / seconds, (v_gain + faster * v_gain.value) / seconds
 
 
 def _feet(flow: Flow, seconds: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -28,6 +28,16 @@ class Elements:
         """From a value on each triangle to its integral against these weights, for each node."""
         return self.operator(corner_weights * self.area[:, None]).T.tocsr()
 
+    def to_corners(self, corner_weights: np.ndarray) -> sparse.csr_array:
+        """The same for each corner of each triangle, one triangle after the other."""
+        count = len(self.area)
+        integrals = corner_weights * self.area[:, None]
+        return weighted_rows(np.arange(count).repeat(3)[:, None], integrals.reshape(-1, 1), count)
+
+    def regularity(self) -> np.ndarray:
+        """4 sqrt(3) area / the sum of the squared sides: 1 for an equilateral triangle, near 0 for a slender one."""
+        return np.sqrt(3) / (self.area * np.square(self.slopes).sum(axis=(0, 2)))
+
     def nodal_mean(self) -> sparse.csr_array:
         """From a value on each triangle to its mean around each node."""
         return self.to_nodes(1 / 3 / np.maximum(self.node_area, np.finfo(float).tiny)[self.triangles])

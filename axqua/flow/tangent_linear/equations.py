@@ -3,9 +3,7 @@
     momentum      (u . grad) u + g grad(level) + cf |u| u / (2 h) - div(nu grad u) = 0
     continuity    div(h u) = 0
 
-The closer these come to the solver's own scheme, the closer their derivatives come to those of its results. Over
-time, though, small changes can grow without bound where the solver's own stay small. So a flood departs from that
-scheme where it would feed them: at the shore, in the shear, and where the depth differs much within a triangle.
+The closer these come to the solver's own scheme, the closer their derivatives come to those of its results.
 """
 
 from collections.abc import Sequence
@@ -15,6 +13,7 @@ from scipy import sparse
 
 from axqua.flow.fields import GRAVITY
 from axqua.flow.tangent_linear.characteristics import advection
+from axqua.flow.tangent_linear.dry_nodes import net_outflows
 from axqua.flow.tangent_linear.elements import Elements
 from axqua.flow.tangent_linear.flow import Flow
 from axqua.flow.tangent_linear.linearised import Linearised, magnitude, weighted_rows
@@ -23,7 +22,6 @@ from axqua.flow.tangent_linear.unknowns import Unknowns
 
 _BRAKED_BELOW = 0.03  # m; in shallower water TELEMAC's friction takes a least speed
 _ELDER = 0.6  # eddy viscosity across a river, over shear velocity times depth
-_UPWINDING = 0.03  # of the depth that a flood carries
 
 
 class Equations:
@@ -47,12 +45,6 @@ class Equations:
         self._viscosity = viscosity.through(self.elements.mean)
         # Where the bed makes turbulence as fast as it decays, the k-epsilon model gives k ~ cf^(3/4) |u|^2.
         self.turbulence = (cf**0.75 * speed**2).relative()
-        is_wet = flow.wet[self.elements.triangles]
-        # A dry corner passes on what it gets, so its share goes to the wet ones.
-        self._wet_slopes = [
-            is_wet * (basis + (basis * ~is_wet).sum(axis=1, keepdims=True) / is_wet.sum(axis=1, keepdims=True))
-            for basis in self.elements.slopes
-        ]
         self._level_slope = self._slope_of_level()
 
     def _cf(self, unknowns: Unknowns, perturbations: Sequence[Perturbation], speed: Linearised) -> Linearised:
@@ -74,8 +66,6 @@ class Equations:
         """On each triangle. At the shore, TELEMAC keeps the slope of the dry bed from pushing the water."""
         elements, bed = self.elements, self._flow.bed
         level = self._depth + bed
-        if not self._flow.is_steady:  # the transpose of the divergence, so that the shore makes no energy
-            return [level.through(elements.operator(basis)) for basis in self._wet_slopes]
         upward = np.argsort(bed[elements.triangles], axis=1, kind="stable")
         corners = np.take_along_axis(elements.triangles, upward, axis=1)
         low, middle, high = corners.T
@@ -102,25 +92,26 @@ class Equations:
         return equations
 
     def continuity(self) -> Linearised:
-        """The m3/s that leave each node for the others."""
-        elements, flow = self.elements, self._flow
-        mean = elements.mean
-        depth = self._depth.through(mean)
-        rate = mean @ (self._drag.value * flow.wet) + (mean @ flow.least_speed) / np.sqrt(elements.area)
-        conductance = flow.smoothing * GRAVITY * depth.value / (rate + self._viscosity.value / elements.area)
-        parts = []
-        for component, slope, basis in zip(self._velocity, self._level_slope, self._wet_slopes, strict=True):
-            flux = (self._depth * component).through(mean) / 4 + depth * component.through(mean) * 0.75  # exact
-            parts.append((slope * conductance - flux).through(elements.to_nodes(basis)))
-        return parts[0] + parts[1] + (0.0 if flow.is_steady else self._upwinding())
+        """The m3/s that leave each wet node for the others."""
+        elements = self.elements
+        depth = self._depth.through(elements.mean)
+        conductance = self._conductance(depth.value)
+        fluxes = []  # m2/s on each triangle: the exact mean of h u, and a little smoothing
+        for component, slope in zip(self._velocity, self._level_slope, strict=True):
+            of_products = (self._depth * component).through(elements.mean)
+            fluxes.append(of_products / 4 + depth * component.through(elements.mean) * 0.75 - slope * conductance)
+        east, north = fluxes
+        from_east, from_north = map(elements.to_corners, elements.slopes)
+        gains = from_east @ east.value + from_north @ north.value
+        losses = net_outflows(elements.triangles, gains.reshape(-1, 3), self._flow.wet)
+        return east.through(losses @ from_east) + north.through(losses @ from_north)
 
-    def _upwinding(self) -> Linearised:
-        """A diffusion of depth among the wet corners of a triangle, which grows as their depths differ."""
+    def _conductance(self, depth: np.ndarray) -> np.ndarray:
+        """The flux with which the smoothing answers a slope, on each triangle.
+
+        Across a slender triangle, that flux would outweigh all the flow along it. So it fades with their regularity.
+        """
         elements, flow = self.elements, self._flow
-        is_wet, depths = flow.wet[elements.triangles], flow.least_depth[elements.triangles]
-        u, v = (elements.mean @ component.value for component in self._velocity)
-        crossings = np.abs(elements.slopes[0] * u[:, None] + elements.slopes[1] * v[:, None]).sum(axis=1)  # 1/s
-        unevenness = 1 - depths.min(axis=1) / depths.max(axis=1)
-        shares = is_wet * (_UPWINDING * crossings * unevenness**2)[:, None]
-        links = elements.to_nodes(shares) @ elements.operator(is_wet * 1.0)
-        return self._depth.through((sparse.diags_array(links.sum(axis=1)) - links).tocsr())
+        rate = elements.mean @ (self._drag.value * flow.wet)
+        rate += (elements.mean @ flow.least_speed) / np.sqrt(elements.area) + self._viscosity.value / elements.area
+        return flow.smoothing * elements.regularity() ** 2 * GRAVITY * depth / rate

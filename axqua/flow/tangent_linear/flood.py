@@ -1,7 +1,7 @@
 """The derivatives of a flood, in the form in which a run keeps them: all that sampling reads, and not the frames."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +71,7 @@ def flood_slopes(
 
     def moments() -> Iterator[tuple[Flow, list[Perturbation]]]:
         for frame in chosen[1:]:
-            flow = replace(flow_at(frame), is_steady=False)
+            flow = flow_at(frame)
             yield flow, list(perturbations_of(flow).values())
 
     peaks = {quantity: _Peaks(frames, chosen[1:], quantity, len(names)) for quantity in (LEVEL, SPEED)}

@@ -10,7 +10,6 @@ from axqua.flow.mesh import Mesh
 from axqua.flow.tangent_linear.resistance import Resistance
 
 _FILM, _FILM_SHARE = 0.005, 0.01  # m, and of the largest depth, for a flume: thinner water counts as dry
-_FILM_OF_FLOOD = 0.05  # m at most; a flood takes that share of its mean depth, since a passing shore flickers
 _CREEP = 1e-3  # m/s; still water takes this speed, so that it has some friction
 _C_MU = 0.09  # of the k-epsilon model
 
@@ -44,7 +43,6 @@ class Flow:
     tke: np.ndarray | float = 0.0  # 0 without the k-epsilon model
     dissipation: np.ndarray | float = 0.0
     smoothing: float = 0.02  # of the flow that a slope drives in crossing a triangle; it keeps levels from zigzagging
-    is_steady: bool = True
 
     @property
     def eddy_viscosity(self) -> np.ndarray | None:
@@ -57,10 +55,7 @@ class Flow:
 
     @cached_property
     def _film(self) -> float:
-        film = min(_FILM, _FILM_SHARE * float(self.depth.max()))
-        if self.is_steady or film <= 0:
-            return film
-        return float(np.clip(_FILM_SHARE * self.depth[self.depth > film].mean(), film, _FILM_OF_FLOOD))
+        return min(_FILM, _FILM_SHARE * float(self.depth.max()))
 
     @cached_property
     def least_depth(self) -> np.ndarray:

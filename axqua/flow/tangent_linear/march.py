@@ -1,4 +1,10 @@
-"""The tangent linear over time: from frame to frame by backward differences, with one factorisation for each."""
+"""The tangent linear over time: from frame to frame, with one factorisation for each.
+
+A step of t seconds is Rosenbrock's (1963) with a complex coefficient c = (1 + i) / 2: an implicit step of c t seconds
+gives y, and Re(y / c) is the result. That is of second order, and damps all that is faster than the frames. A solver's
+flow is often unstable in some spots, at rates of any size. A real step would divide by 0 where one of them is 1 / t,
+while this one lets no such spot more than double.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -12,7 +18,7 @@ from axqua.flow.tangent_linear.system import NoDerivativesError, TangentLinear
 
 _MOST_GROUPS = 1 << 14  # a quarter of a steady flow's, since a flood needs some thirty factorisations
 _FIRST_STEPS = 8  # up to the second frame, which may lie a whole spin-up after the first
-_STEEPEST_RATIO = 2.0  # of a step to the one before it; beyond 2.4 the second order is unstable
+_COMPLEX = (1 + 1j) / 2
 # Twice the roughness or discharge cannot deepen the water by much more than its greatest depth.
 _REASONABLE = 2.0
 _WILD_NODES = 0.01  # the share of the wet nodes that may pass that bound; a node at the shore does so for a moment
@@ -25,24 +31,13 @@ def march(times: np.ndarray, moments: Iterable[tuple[Flow, Sequence[Perturbation
     Up to the first of them the flow is taken as constant. So a long lead-in ends at the derivatives of a steady flow.
     """
     now: Table = {}
-    before: Table = {}
-    last_seconds = 0.0
     for (flow, perturbations), seconds in zip(moments, np.diff(times), strict=True):
-        each = np.eye(len(perturbations))
-        if now:
-            # Second order: ((1 + 2 r) y - (1 + r)^2 y_now + r^2 y_before) / ((1 + r) t), with the steps' ratio r.
-            ratio = seconds / last_seconds if seconds <= _STEEPEST_RATIO * last_seconds else 0.0
-            trend = ratio**2 / (1 + 2 * ratio)
-            start = {name: values + trend * (values - before.get(name, 0.0)) for name, values in now.items()}
-            tangent = TangentLinear(flow, perturbations, _MOST_GROUPS, seconds * (1 + ratio) / (1 + 2 * ratio))
-            before, now = now, tangent.changes(each, start)
-        else:
-            seconds /= _FIRST_STEPS
-            tangent = TangentLinear(flow, perturbations, _MOST_GROUPS, seconds)
-            for _ in range(_FIRST_STEPS):
-                before, now = now, tangent.changes(each, now)
+        steps = 1 if now else _FIRST_STEPS
+        tangent = TangentLinear(flow, perturbations, _MOST_GROUPS, _COMPLEX * seconds / steps)
+        for _ in range(steps):
+            end = tangent.changes(np.eye(len(perturbations)), now)
+            now = {name: (values / _COMPLEX).real for name, values in end.items()}
         del tangent  # so that the factors of two frames are never held together
-        last_seconds = seconds
         _require_reason(flow, perturbations, now)
         yield flow, now
 

@@ -38,16 +38,16 @@ class TangentLinear:
         flow: Flow,
         perturbations: Sequence[Perturbation],
         most_groups: int = MOST_GROUPS,
-        seconds: float = _LONG_TIME,
+        seconds: complex = _LONG_TIME,
     ) -> None:
-        """For one implicit step of `seconds` that ends at this flow."""
+        """For one implicit step of `seconds` that ends at this flow. Without `seconds` the flow is steady."""
         if not flow.wet.any():
             raise NoDerivativesError("the model is dry")
         self.unknowns = unknowns = Unknowns(flow, len(perturbations), most_groups)
         equations = Equations(flow, unknowns, perturbations)
         self.turbulence, continuity, area = equations.turbulence, equations.continuity(), equations.elements.node_area
         conditions = [conditions_at(opening, flow, unknowns, perturbations, continuity) for opening in flow.openings]
-        if flow.is_steady:
+        if seconds == _LONG_TIME:
             _require_outlets(flow, conditions)
         self.fields = {U: unknowns.u, V: unknowns.v, DEPTH: unknowns.depth}
         if np.any(flow.tke):
@@ -89,7 +89,7 @@ class TangentLinear:
 
         `start` has the changes (nodes, m) of the fields at the start of the time step.
         """
-        right = -self._forcing @ steps
+        right = (-self._forcing @ steps).astype(self._matrix.dtype)
         if start:
             right += sum(storage @ start[name] for name, storage in self._storage.items())
         return np.vstack([self._solved(self._row_scale @ right), steps])
