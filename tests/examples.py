@@ -19,6 +19,9 @@ class Quiet:
     def say(self, text):
         pass
 
+    def show(self, runs):
+        pass
+
 
 def example(folder, name, **blocks):
     init(folder, example=name)

@@ -16,7 +16,7 @@ from axqua.flow.tangent_linear.field_change import Parameters, field_change
 from axqua.flow.tangent_linear.flood import Slopes, flood_slopes
 from axqua.flow.tangent_linear.flow import Flow
 from axqua.flow.tangent_linear.sampling import derivatives_at
-from axqua.flow.tangent_linear.system import FAILURES, NoDerivativesError
+from axqua.flow.tangent_linear.system import FAILURES
 from axqua.solvers.kept_derivatives import DAMAGED, kept_derivatives
 from axqua.solvers.telemac.equations import built_flow, flow_at, perturbations_of, read_flow
 from axqua.solvers.telemac.flood_frames import KEY_FRAMES
@@ -38,27 +38,26 @@ def derivatives_of(folder: Path, variant: Variant, sites: Sites, is_steady: bool
         return {}
 
 
-def _of_flood(folder: Path, variant: Variant, sites: Sites) -> dict[str, np.ndarray]:
-    """Those of the whole mesh are computed for the first question, and take the place of the run's key frames."""
-    plan = TelemacPlan.load(folder)
-    if (folder / KEY_FRAMES).exists():
-        _replace_key_frames(folder, variant, plan)
-    frames = KeptFrames(folder, variant.model.module, variant.model.mesh, plan.counts_from)
-    slopes = Slopes.load(folder / _SLOPES).at(frames, sites, variant.trial.quantities, plan.wet_depth)
-    return {name: own for name, own in slopes.items() if name in variant.trial.parameters}
-
-
-def _replace_key_frames(folder: Path, variant: Variant, plan: TelemacPlan) -> None:
-    frames, end = Selafin(folder / KEY_FRAMES), read_flow(folder, variant)
-    frames.counts_from = plan.counts_from
-    watch = Watch.load(folder / WATCH) if (folder / HISTORY).exists() else None
-    perturbations = partial(perturbations_of, model=variant.model, parameters=variant.trial.parameters)
-    # The new file comes first: a read-only folder then costs no computing.
-    with contextlib.suppress(NoDerivativesError), replacing(folder / _SLOPES) as scratch:
-        scratch.touch()
+def replace_key_frames(folder: Path, variant: Variant) -> None:
+    """Puts a flood's derivatives on the whole mesh in the place of its key frames, if it has any."""
+    if not (folder / KEY_FRAMES).exists():
+        return
+    with contextlib.suppress(*FAILURES, *DAMAGED), replacing(folder / _SLOPES) as scratch:
+        frames, end = Selafin(folder / KEY_FRAMES), read_flow(folder, variant)
+        frames.counts_from = TelemacPlan.load(folder).counts_from
+        watch = Watch.load(folder / WATCH) if (folder / HISTORY).exists() else None
+        perturbations = partial(perturbations_of, model=variant.model, parameters=variant.trial.parameters)
         flood_slopes(frames, range(frames.frames), partial(flow_at, end, frames), perturbations, watch).save(scratch)
     (folder / KEY_FRAMES).unlink()
     (folder / WATCH).unlink(missing_ok=True)
+
+
+def _of_flood(folder: Path, variant: Variant, sites: Sites) -> dict[str, np.ndarray]:
+    replace_key_frames(folder, variant)
+    plan = TelemacPlan.load(folder)
+    frames = KeptFrames(folder, variant.model.module, variant.model.mesh, plan.counts_from)
+    slopes = Slopes.load(folder / _SLOPES).at(frames, sites, variant.trial.quantities, plan.wet_depth)
+    return {name: own for name, own in slopes.items() if name in variant.trial.parameters}
 
 
 def _of_steady_run(folder: Path, variant: Variant, sites: Sites) -> dict[str, np.ndarray]:
