@@ -49,7 +49,7 @@ def _edges(triangles: np.ndarray, gains: np.ndarray, nodes: int) -> tuple[np.nda
     """
     first = 3 * np.arange(len(triangles))[:, None]
     largest = np.abs(gains).argmax(axis=1, keepdims=True)
-    others = (first + (largest + (1, 2)) % 3).ravel()
+    others = (first + (largest + np.arange(1, 3)) % 3).ravel()
     start = triangles.ravel()[first + largest].repeat(2).astype(np.int64)
     end = triangles.ravel()[others]
     keys, edge = np.unique(np.minimum(start, end) * nodes + np.maximum(start, end), return_inverse=True)
