@@ -1,24 +1,21 @@
 """Figures of modelled against measured values. `table` has the columns of `residuals.csv`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
 
 from axqua.core.quantities import QUANTITIES
 from axqua.report import figures
-from axqua.report.figures import BELOW, BLUE, COLOURS, GREY, INK, LEFT, LEGEND, RIGHT, SIGMA_CLASSES, Place, strokes
+from axqua.report.figures import BLUE, COLOURS, GREY, INK, SIGMA_CLASSES, Outline, strokes
 from axqua.results.fit import is_blunder
 from axqua.results.gauges import layer_rows
 
-_ROW, _PLOT = 2.75, 1.95  # inches: a row with its labels, and without
+_ROW = 1.95  # inches
 _ERROR_BARS = 300  # more would hide the points
 _MARKERS = "os^Dv"
-_LONE_MARGINS = 2.4, 2.0  # inches to the left and right of a single panel, which keep it square
 _SHOWN = 4000  # more markers than these only cover each other
 _OF_A_GAUGE = 150  # readings
 
@@ -29,7 +26,7 @@ def draw_fit(path: Path, table: pd.DataFrame) -> None:
     quantities = table.groupby("quantity", sort=False)
     situations = list(table["situation"].unique())
     columns = 2 if len(quantities) in (2, 4) else 3
-    left, right = _LONE_MARGINS if len(quantities) == 1 else (LEFT, RIGHT)
+    left, right = (2.4, 2.0) if len(quantities) == 1 else (0.72, 0.16)  # so that a single panel is square too
     with figures.panels(path, len(quantities), columns, 3.0, left=left, right=right) as all_axes:
         for axes, (_, rows) in zip(all_axes, quantities, strict=True):
             _frame_scatter(axes, rows)
@@ -48,38 +45,32 @@ def draw_fit(path: Path, table: pd.DataFrame) -> None:
             figures.mark_blunders(axes, blunders["measured"], blunders["modelled"])
 
 
-def draw_residuals(path: Path, table: pd.DataFrame, outline: Sequence[np.ndarray], along: str) -> None:
+def draw_residuals(path: Path, table: pd.DataFrame, outline: Outline, along: str) -> None:
     """The residuals of one situation: for each quantity on a map, and over the column `km`, whose label is `along`."""
     table = thinned(table)
     quantities = table.groupby("quantity", sort=False)
-    with figures.drawing(path, len(quantities) * _ROW + LEGEND) as figure:
-        for number, (quantity, rows) in enumerate(quantities):
-            bottom = (len(quantities) - 1 - number) * _ROW + BELOW
-            plan = _map(figure, (0.9, bottom, 3.5, _PLOT), rows, table, outline)
+    with figures.drawing(path, [(0.9, 3.5), (5.25, 2.55)], [_ROW] * len(quantities)) as all_axes:
+        for (quantity, rows), plan, profile in zip(quantities, all_axes[::2], all_axes[1::2], strict=True):
+            _map(plan, rows, table, outline)
             plan.set_title(QUANTITIES[quantity].label.capitalize())
-            profile = figures.add_axes(figure, 5.25, bottom, 2.55, _PLOT)
             profile.axhline(0, color=INK, linewidth=0.8)
             _dots(profile, rows["km"].fillna(0), rows["difference"], rows)
             profile.set(xlabel=along, ylabel=f"model − measured ({QUANTITIES[quantity].unit})")
-        _legend(figure)
 
 
-def draw_validation(path: Path, table: pd.DataFrame, outline: Sequence[np.ndarray]) -> None:
+def draw_validation(path: Path, table: pd.DataFrame, outline: Outline) -> None:
     """For each quantity, modelled against measured and the residuals on a map; with bands where the table has them."""
     table = thinned(table)
     quantities = table.groupby("quantity", sort=False)
-    with figures.drawing(path, len(quantities) * _ROW + LEGEND) as figure:
-        for number, (_, rows) in enumerate(quantities):
-            bottom = (len(quantities) - 1 - number) * _ROW + BELOW
-            scatter = figures.add_axes(figure, 0.75, bottom, 2.3, _PLOT)
+    with figures.drawing(path, [(0.75, 2.3), (4.05, 3.75)], [_ROW] * len(quantities)) as all_axes:
+        for (_, rows), scatter, plan in zip(quantities, all_axes[::2], all_axes[1::2], strict=True):
             _frame_scatter(scatter, rows)
             if "low95" in rows:
                 shown = rows[:: 1 + len(rows) // _ERROR_BARS]
                 ends = strokes(shown["measured"], shown["measured"]), strokes(shown["low95"], shown["high95"])
                 scatter.plot(*ends, color=BLUE, alpha=0.5, linewidth=0.8, label="95 % band")
             _dots(scatter, rows["measured"], rows["modelled"], rows)
-            _map(figure, (4.05, bottom, 3.75, _PLOT), rows, table, outline)
-        _legend(figure)
+            _map(plan, rows, table, outline)
 
 
 def thinned(table: pd.DataFrame) -> pd.DataFrame:
@@ -87,7 +78,8 @@ def thinned(table: pd.DataFrame) -> pd.DataFrame:
     in_record = (table["gauge"] != "").to_numpy()
     if len(table) <= _SHOWN and in_record.sum() <= _OF_A_GAUGE:
         return table
-    size, kept = table["difference_in_sigmas"].abs().to_numpy(), []
+    size = table["difference_in_sigmas"].abs().to_numpy()
+    kept = []
     for (_, gauge), rows in table.groupby(["quantity", "gauge"], sort=False).indices.items():
         most = _OF_A_GAUGE if gauge else _SHOWN
         worst = rows[np.argsort(-size[rows])[: most // 30]]
@@ -97,7 +89,8 @@ def thinned(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _frame_scatter(axes: Axes, rows: pd.DataFrame) -> None:
-    quantity, measured, modelled = QUANTITIES[rows["quantity"].iloc[0]], rows["measured"], rows["modelled"]
+    quantity = QUANTITIES[rows["quantity"].iloc[0]]
+    measured, modelled = rows["measured"], rows["modelled"]
     low, high = min(measured.min(), modelled.min()), max(measured.max(), modelled.max())
     margin = 0.05 * (high - low) + rows["error"].median()
     ends = low - margin, high + margin
@@ -110,26 +103,20 @@ def _frame_scatter(axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def _dots(axes: Axes, x: pd.Series, y: pd.Series, rows: pd.DataFrame) -> None:
-    colours = to_rgba_array(list(SIGMA_CLASSES.values()))[
-        np.digitize(rows["difference_in_sigmas"], figures.SIGMA_EDGES)
-    ]
+    classes = np.digitize(rows["difference_in_sigmas"], figures.SIGMA_EDGES)
+    colours = to_rgba_array(list(SIGMA_CLASSES.values()))[classes]
     edge = 0.3 if len(rows) <= _ERROR_BARS else 0
     axes.scatter(x, y, figures.marker_size(len(rows)) ** 2, colours, edgecolors=INK, linewidths=edge, zorder=2.5)
     figures.mark_blunders(axes, x[is_blunder(rows)], y[is_blunder(rows)])
 
 
-def _map(figure: Figure, place: Place, rows: pd.DataFrame, survey: pd.DataFrame, outline: Sequence[np.ndarray]) -> Axes:
+def _map(axes: Axes, rows: pd.DataFrame, survey: pd.DataFrame, outline: Outline) -> None:
     """The `rows` of one quantity, on the same section of the map as the rest of the `survey`."""
-    axes = figures.map_axes(figure, place, survey[["x", "y"]].drop_duplicates().to_numpy(), outline)
+    figures.frame_map(axes, survey[["x", "y"]].drop_duplicates().to_numpy(), outline)
     rows = layer_rows(rows)
     # Of the readings of one vertical only one can be seen, so it is the worst.
     size = rows["difference_in_sigmas"].abs()
     worst = rows[size == size.groupby([rows["x"], rows["y"]]).transform("max")]
     _dots(axes, worst["x"], worst["y"], worst)
-    return axes
-
-
-def _legend(figure: Figure) -> None:
     for label, colour in SIGMA_CLASSES.items():
-        figure.axes[0].plot([], [], "o", color=colour, markersize=6, label=label)
-    figures.add_legend(figure, figure.axes)
+        axes.plot([], [], "o", color=colour, markersize=6, label=label)

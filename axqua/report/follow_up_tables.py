@@ -20,11 +20,9 @@ from axqua.report.cells import (
     shown,
     span,
 )
-from axqua.report.tables import comparison_tables
+from axqua.report.tables import comparison_tables, reading_table
 from axqua.report.verdicts import tolerance_sentence
-from axqua.results.change import Change, Extreme
-from axqua.results.differences import Difference
-from axqua.results.prediction import PredictionResult
+from axqua.results.prediction import Change, Extreme, PredictionResult
 from axqua.results.result import FollowUpResult
 from axqua.results.situation import Banded, SituationResult
 from axqua.results.validation import ValidationResult
@@ -47,9 +45,8 @@ def prediction_table(result: PredictionResult) -> Rows:
     """A mean level of a whole valley says nothing, so the level has none."""
     rows = [["at the wet points", "mean", "largest"]]
     for quantity, found in result.summary.items():
-        rows.append(
-            [result.label(quantity), "" if quantity == LEVEL else shown(found.mean, 0.1), shown(found.max, 0.1)]
-        )
+        mean = "" if quantity == LEVEL else shown(found.mean, 0.1)
+        rows.append([result.label(quantity), mean, shown(found.max, 0.1)])
         if shares := found.shares:
             rows[0][3:] = ["95 % band width", *shares]
             rows[-1].append(shown(found.mean_band_width, digits=2))
@@ -83,20 +80,16 @@ def series_change_table(result: PredictionResult) -> Rows:
     return filled(rows, "95 % band", "volume (m3)")
 
 
-def _banded_cells(found: Banded | None, cell: Callable[[float | None], Shown]) -> list[str]:
+def _banded_cells(found: Banded | Extreme | None, cell: Callable[[float | None], Shown]) -> list[str]:
+    """The value, and its band."""
     if found is None:
         return ["", ""]
-    return [cell(found.modelled), "" if found.low95 is None else span(cell(found.low95), cell(found.high95))]
+    value = found.modelled if isinstance(found, Banded) else found.value
+    return [cell(value), "" if found.low95 is None else span(cell(found.low95), cell(found.high95))]
 
 
 def _extreme_cells(extreme: Extreme | None) -> list[str]:
-    if extreme is None:
-        return [shown(None), "", ""]
-    return [*_banded_cells(_banded(extreme), _signed), _place(extreme)]
-
-
-def _banded(extreme: Extreme) -> Banded:
-    return Banded(modelled=extreme.value, low95=extreme.low95, high95=extreme.high95)
+    return [*_banded_cells(extreme, _signed), _place(extreme)] if extreme else [shown(None), "", ""]
 
 
 def _place(extreme: Extreme) -> str:
@@ -124,6 +117,7 @@ def follow_up_tables(result: FollowUpResult) -> list[Table]:
     """Those that have a row, the main one first."""
     if isinstance(result, ValidationResult):
         tables = [Table(title, rows) for title, rows in comparison_tables(result).items()]
+        tables.append(Table("Worst points", reading_table(result.worst_points)))
     elif isinstance(result, PredictionResult):
         has_bands = any(found.shares for found in result.summary.values())
         values = Table("Values", prediction_table(result), _CAUSES if has_bands else "")
@@ -158,7 +152,7 @@ def _flood_sentences(result: PredictionResult) -> Iterator[str]:
     if DEPTH in result.summary and (deepest := result.summary[DEPTH].max):
         yield f"The greatest predicted depth is {deepest:.2f} m."
     if least := result.least_freeboard:
-        freeboard = _with_band(_banded_cells(_banded(least), partial(fixed, decimals=2)), "m")
+        freeboard = _with_band(_banded_cells(least, partial(fixed, decimals=2)), "m")
         yield f"The least freeboard is {freeboard}, at {_place(least)}."
     if result.wall and result.wall.n_flooded:
         part = share(result.wall.n_flooded / result.wall.n_nodes)
@@ -166,7 +160,7 @@ def _flood_sentences(result: PredictionResult) -> Iterator[str]:
 
 
 def _change_sentences(result: PredictionResult) -> list[str]:
-    quantity = next(name for name in (LEVEL, DEPTH, *result.change) if name in result.change)
+    quantity = result.main_change
     change = (result.change | result.change_along_river)[quantity]
     subject = QUANTITIES[quantity].label
     if quantity in result.change_along_river:
@@ -179,14 +173,16 @@ def _change_sentences(result: PredictionResult) -> list[str]:
             moves.append(f"{move}s by up to {abs(extreme.value):.{_DECIMALS}f} {unit}{where}")
             if band := _extreme_cells(extreme)[1]:
                 bands.append(f"The 95 % band of that {move} is {band} {unit}.")
-    shores = (result.n_newly_wet, "newly flooded"), (result.n_newly_dry, "no longer flooded")
+    sentences = [f"Against {result.compare_with}, the {subject} {listed(moves) or _without_change(change, quantity)}."]
+    sentences += bands
+    if result.differences is not None:  # an earlier release did not record them
+        differences = listed([one.text for one in result.differences]) or "nothing that moves the water"
+        sentences.append(f"The two runs differ in {differences}.")
     are_nodes = bool(result.change_along_river)  # whose count tells a reader nothing
-    return [
-        f"Against {result.compare_with}, the {subject} {listed(moves) or _without_change(change, quantity)}.",
-        *bands,
-        *_difference_sentences(result.differences),
-        *(f"{counted(n, 'point')} {'is' if n == 1 else 'are'} {state}." for n, state in shores if n and not are_nodes),
-    ]
+    for points, state in (result.n_newly_wet, "newly flooded"), (result.n_newly_dry, "no longer flooded"):
+        if points and not are_nodes:
+            sentences.append(f"{counted(points, 'point')} {'is' if points == 1 else 'are'} {state}.")
+    return sentences
 
 
 def _without_change(change: Change, quantity: str) -> str:
@@ -195,10 +191,3 @@ def _without_change(change: Change, quantity: str) -> str:
     if change.highest.value == change.lowest.value == 0:
         return "changes by exactly 0: both runs give the very same numbers"
     return f"changes by less than {10**-_DECIMALS:g} {QUANTITIES[quantity].unit}"
-
-
-def _difference_sentences(differences: Sequence[Difference] | None) -> list[str]:
-    """An earlier release did not record them."""
-    if differences is None:
-        return []
-    return [f"The two runs differ in {listed([one.text for one in differences]) or 'nothing that moves the water'}."]

@@ -1,12 +1,11 @@
-"""Layers that open in QGIS in place, with a stored style."""
+"""Layers that open in QGIS in place: GeoPackages with a stored style, and a prediction's mesh."""
 
 import errno
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,18 +13,27 @@ import pyarrow as pa
 import shapely
 
 from axqua.core.files import replacing
+from axqua.core.quantities import DEPTH, LEVEL, QUANTITIES, SPEED
 from axqua.core.resources import render
+from axqua.flow.fields import BOTTOM
+from axqua.flow.selafin import Grid, write_selafin
 from axqua.report.figures import SIGMA_CLASSES, SIGMA_EDGES
+from axqua.results.flooded_land import PROBABILITY
+from axqua.results.point_table import column_name, counts_for
 
 Colouring = Literal["modelled", "change", "sigmas"]  # what kind of values the style shows
 
 _NO_CHANGE = 0.005  # the least span of the classes of a change, so that rounding errors get no colour
 _VIRIDIS: tuple[str, ...] = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 _DENSE = 2000  # more points than this get small markers
+_EXACT = 0.001  # m by which a node of a mesh may move
+# A variable of a mesh has a name of at most 16 letters.
+_SHORT = {LEVEL: "LEVEL", DEPTH: "DEPTH", SPEED: "SPEED"}
+_BAND = {"low95": "LOW95", "high95": "HIGH95"}
+_CHANGE = {"change": "CHANGE", "change_low95": "CHG LOW95", "change_high95": "CHG HIGH95"}
 
 
-@dataclass(frozen=True)
-class _Class:
+class _Class(NamedTuple):
     lower: float
     upper: float
     label: str
@@ -62,9 +70,31 @@ def write_layers(
                 features = features.append_column("geom", pa.array(shapely.to_wkb(shapes), pa.binary()))
                 raw.write_arrow(features, scratch, layer=name, geometry_name="geom", **options)
             styles = pd.concat([_style_table(name, qml) for name, (_, _, qml) in layers.items()])
-            raw.write(scratch, None, *_fields(styles), driver="GPKG", layer="layer_styles")
+            columns = [styles[name].to_numpy() for name in styles]
+            raw.write(scratch, None, columns, list(styles), driver="GPKG", layer="layer_styles")
         except (errors.DataSourceError, errors.DataLayerError) as error:
             raise OSError(errno.EIO, str(error), str(path)) from error
+
+
+def write_mesh(path: Path, table: pd.DataFrame, triangles: np.ndarray) -> None:
+    """A prediction at all nodes as a SELAFIN file. A change is 0 where it means nothing."""
+    variables = {}
+    for quantity, short in _SHORT.items():
+        names = {"modelled": quantity} | {part: f"{short} {ending}" for part, ending in (_BAND | _CHANGE).items()}
+        for part, name in names.items():
+            if (column := column_name(quantity, part)) in table:
+                counts = counts_for(table, quantity) if part in _CHANGE else True
+                variables[f"{name:<16}{QUANTITIES[quantity].unit.upper()}"] = np.where(counts, table[column], 0)
+    level, depth = (table.get(column_name(quantity, "modelled")) for quantity in (LEVEL, DEPTH))
+    if level is not None and depth is not None:
+        variables[f"{BOTTOM:<16}M"] = (level - depth).to_numpy()
+    if PROBABILITY in table:
+        variables["FLOOD CHANCE".ljust(16)] = table[PROBABILITY].to_numpy()
+    x, y = table["x"].to_numpy(), table["y"].to_numpy()
+    # Fewer programs read double precision, so it is only for large coordinates.
+    is_single_enough = all(np.abs(axis.astype(np.float32) - axis).max() < _EXACT for axis in (x, y))
+    grid = Grid(triangles, np.zeros(len(x), int), x, y, title="axqua prediction")
+    write_selafin(path, grid, [(0.0, variables)], ">f4" if is_single_enough else ">f8")
 
 
 def _classes(values: np.ndarray, colouring: Colouring) -> list[_Class]:
@@ -72,7 +102,8 @@ def _classes(values: np.ndarray, colouring: Colouring) -> list[_Class]:
     if colouring == "sigmas":
         edges = [min(low, SIGMA_EDGES[0]) - 1, *SIGMA_EDGES, max(high, SIGMA_EDGES[-1]) + 1]
         return [_Class(*ends, *look) for ends, look in zip(pairwise(edges), SIGMA_CLASSES.items(), strict=True)]
-    edges, colours = np.linspace(low, high if high > low else low + 1, 6).tolist(), _VIRIDIS
+    edges = np.linspace(low, high if high > low else low + 1, 6).tolist()
+    colours = _VIRIDIS
     if colouring == "change":
         size = max(float(np.quantile(np.abs(values), 0.99)) if len(values) else 0, _NO_CHANGE)
         edges = [min(low, -size), *np.linspace(-size, size, 6)[1:-1].tolist(), max(high, size)]
@@ -82,10 +113,6 @@ def _classes(values: np.ndarray, colouring: Colouring) -> list[_Class]:
         _Class(lower, upper, f"{lower:.{digits}f} to {upper:.{digits}f}", colour)
         for (lower, upper), colour in zip(pairwise(edges), colours, strict=True)
     ]
-
-
-def _fields(table: pd.DataFrame) -> tuple[list[np.ndarray], list[str]]:
-    return [table[name].to_numpy() for name in table], list(table)
 
 
 def _style_table(layer: str, qml: str) -> pd.DataFrame:

@@ -10,9 +10,9 @@ from axqua.inference.result import EngineResult
 from axqua.report.figures import BLUE, INK, logarithmic, marker_size, panels
 
 
-def draw_learning(path: Path, calibration: EngineResult, objectives: np.ndarray) -> None:
+def draw_learning(path: Path, posterior: EngineResult, objectives: np.ndarray) -> None:
     """`objectives` has the weighted sum of squares of each run, and NaN for a failed one."""
-    steps = calibration.history
+    steps = posterior.history
     runs = [step.runs for step in steps]
     count = len(objectives)
     size = marker_size(2 * count)

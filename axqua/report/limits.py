@@ -1,13 +1,13 @@
 """The limits of a calibration, each in a sentence that needs no statistics. One that does not apply is empty."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from axqua.core.quantities import QUANTITIES
 from axqua.core.situations import DISCHARGE_FACTOR, discharge_of
 from axqua.core.text import counted, listed, number
 from axqua.report.cells import discharge_text
-from axqua.report.verdicts import Finding, finding
+from axqua.report.verdicts import finding
 from axqua.results.calibration import CalibrationResult
 from axqua.results.residual_checks import UNDERSTATED
 from axqua.results.surveyed import Surveyed
@@ -15,18 +15,6 @@ from axqua.results.validation import ValidationResult
 
 _NAMED = 4  # parameters in one sentence
 _LIKELY = 0.75  # a shared error is stated from this probability on
-_AT_LIMIT = "The limits that were set hold back {}. That may hide another fault of the model."
-_LEANING = "The measurements narrow {} only a little, towards one of the limits that were set."
-_OF_PARAMETERS = {
-    Finding.NOT_DETERMINED: "The measurements do not determine {}. Results that depend on that stay uncertain.",
-    Finding.NARROWED: "The measurements have only narrowed {}: much of the range that was allowed still fits.",
-    Finding.NO_EFFECT: "No modelled value changes with {}, so the calibration says nothing about that.",
-    Finding.AT_LOWER: _AT_LIMIT,
-    Finding.AT_UPPER: _AT_LIMIT,
-    Finding.LEANS_LOWER: _LEANING,
-    Finding.LEANS_UPPER: _LEANING,
-    Finding.BEYOND_ERROR: "The measurements press the {} beyond its stated error. Check the gauging and the model.",
-}
 
 
 def limits(summary: CalibrationResult, validations: Sequence[ValidationResult]) -> list[str]:
@@ -84,9 +72,9 @@ def _discharges(summary: CalibrationResult, validations: Sequence[ValidationResu
 
 def _repetitions(validations: Sequence[ValidationResult]) -> str:
     names = [one.name for one in validations if any(check.name == "same_discharge" for check in one.checks)]
-    return (
-        f"The validation on {listed(names, _NAMED)} repeats a calibrated discharge, and proves little." if names else ""
-    )
+    if not names:
+        return ""
+    return f"The validation on {listed(names, _NAMED)} repeats a calibrated discharge, and proves little."
 
 
 def _exact_discharges(summary: CalibrationResult) -> str:
@@ -98,10 +86,11 @@ def _exact_discharges(summary: CalibrationResult) -> str:
 
 
 def _parameters(summary: CalibrationResult) -> Iterator[str]:
-    sentences = {name: _OF_PARAMETERS.get(finding(summary, name)) for name in summary.parameters}
-    for sentence in dict.fromkeys(_OF_PARAMETERS.values()):
-        if names := [name for name in sentences if sentences[name] == sentence]:
-            yield sentence.format(listed(names, _NAMED))
+    concerned = defaultdict(list)
+    for name in summary.parameters:
+        concerned[finding(summary, name).limit].append(name)
+    for sentence, names in concerned.items():
+        yield sentence.format(listed(names, _NAMED))
     combined = [name for name in summary.parameters if name in summary.only_in_combination]
     if len(combined) > 1:
         yield f"The values of {listed(combined, _NAMED)} partly make up for each other. Change none alone."

@@ -1,19 +1,21 @@
-"""The map of a prediction: as a GeoTIFF, as outlines, and as a figure."""
+"""Flooded land: a prediction's as a GeoTIFF, as outlines and as a figure, and the modelled against the observed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import shapely
 from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.image import AxesImage
 
 from axqua.core.resources import render
 from axqua.report import figures
-from axqua.report.figures import ABOVE, BELOW, BLUE, INK, LEGEND, ORANGE, WIDTH
+from axqua.report.cells import fixed
+from axqua.report.figures import BLUE, INK, ORANGE, RED, Outline
 from axqua.report.layers import write_layers
+from axqua.results.extent import ExtentMap
 from axqua.results.maps import Mapped
 from axqua.tables.raster import Window, write_raster
 
@@ -21,7 +23,7 @@ _DEPTHS = (0.1, 0.25, 0.5, 1, 2, 4)  # m between the classes of depth, as is usu
 _BLUES = ("#c6dbef", "#9ecae1", "#6baed6", "#4292c6", "#2171b5", "#08519c", "#08306b")
 _OUTLINES = {"modelled": BLUE, "low95": INK, "high95": ORANGE}
 _PIXELS = 1200  # across a figure's map, at most
-_MARGIN = 0.95  # inches for seven digits, and for a colour bar with its labels
+_AGREEMENT = {"only observed": BLUE, "only modelled": RED, "flooded in both": "#a9d3ec"}
 
 
 def write_map(path: Path, found: Mapped, crs_epsg: int | None, is_compared: bool) -> None:
@@ -62,34 +64,37 @@ def write_outlines(path: Path, found: Mapped, crs_epsg: int | None) -> None:
     write_layers(path, layers, "Polygon", crs_epsg)
 
 
-def draw_map(path: Path, found: Mapped, outline: Sequence[np.ndarray]) -> None:
+def draw_map(path: Path, found: Mapped, outline: Outline) -> None:
     """The depth, the land that floods only at the upper end of the band, and the places at the wall."""
     flood = found.flood
     cells = flood.cells
     step = 1 + max(cells.shape) // _PIXELS
     window = slice(None, None, step), slice(None, None, step)
-    east = cells.west + cells.width * cells.shape[1]
-    south = cells.north - cells.height * cells.shape[0]
-    corners = np.array([(cells.west, south), (east, cells.north)])
-    width = WIDTH - 2 * _MARGIN
-    place = (_MARGIN, BELOW, width, figures.map_height([corners], width, 6))
-    look: dict[str, Any] = {
-        "extent": (*corners.T.ravel(),),
-        "aspect": "auto",
-        "interpolation": "nearest",
-        "zorder": 1.5,
-    }
-    with figures.drawing(path, place[3] + BELOW + ABOVE + LEGEND) as figure:
-        axes = figures.map_axes(figure, place, corners, outline)
+    west, east = cells.west, cells.west + cells.width * cells.shape[1]
+    south, north = cells.north - cells.height * cells.shape[0], cells.north
+    with figures.maps(path, 1, np.array([(west, south), (east, north)]), outline) as (axes,):
+
+        def paint(values: np.ndarray, **look: object) -> AxesImage:
+            return figures.paint(axes, np.ma.masked_equal(values[::-1], 0), (west, east, south, north), **look)
+
         axes.set_title("Depth of the flood (m)")
         if "high95" in found.extents:
-            reached = flood.is_flooded("high95", window)
-            axes.imshow(np.ma.masked_array(reached, ~reached), cmap=ListedColormap([ORANGE]), **look)
+            paint(flood.is_flooded("high95", window), cmap=ListedColormap([ORANGE]))
             axes.fill([], [], color=ORANGE, label="flooded at the upper end of the 95 % band")
-        depth = np.ma.masked_equal(flood.depth("modelled", window), 0)
         classes = BoundaryNorm((0, *_DEPTHS), len(_BLUES), extend="max")
-        image = axes.imshow(depth, cmap=ListedColormap(_BLUES), norm=classes, **look)
+        image = paint(flood.depth("modelled", window), cmap=ListedColormap(_BLUES), norm=classes)
         if len(wall := found.at_wall):
             axes.plot(wall["x"], wall["y"], "o", color=INK, markersize=1.5, label="water against the model's wall")
-        figures.add_legend(figure, [axes])
-        figures.add_colour_bar(figure, place, image).set_yticks(_DEPTHS, [f"{depth:g}" for depth in _DEPTHS])
+        figures.add_colour_bar(axes, image).set_yticks(_DEPTHS, [f"{depth:g}" for depth in _DEPTHS])
+
+
+def draw_extent(path: Path, extent: ExtentMap, outline: Outline) -> None:
+    """Where the modelled and the observed extent of a flood agree."""
+    grid = extent.grid
+    kind = extent.observed + 2 * extent.modelled  # 0 for dry land, and else the place in `_AGREEMENT`
+    with figures.maps(path, 1, grid.centres[kind > 0] if kind.any() else grid.centres, outline) as (axes,):
+        colours = ListedColormap(list(_AGREEMENT.values()))
+        figures.paint(axes, np.ma.masked_equal(grid.image(kind), 0), grid.extent, cmap=colours, vmin=0.5, vmax=3.5)
+        axes.set_title(f"Critical success index {fixed(extent.fit.critical_success_index, 2)}")
+        for label, colour in reversed(_AGREEMENT.items()):
+            axes.plot([], [], "s", color=colour, markersize=8, label=label)

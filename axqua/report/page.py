@@ -7,7 +7,6 @@ from datetime import date
 from pathlib import Path
 
 from axqua.core import text
-from axqua.core.files import replacing
 from axqua.core.quantities import QUANTITIES
 from axqua.core.resources import render
 from axqua.core.text import listed
@@ -42,8 +41,7 @@ def write_page(folder: Path, figures: Path, overview: Overview) -> None:
         "follow_up_sentences": follow_up_sentences,
         "text": text,
     }
-    with replacing(folder / PAGE) as scratch:
-        scratch.write_text(render(PAGE, **values, **tools, today=date.today().isoformat()), encoding="utf-8")
+    (folder / PAGE).write_text(render(PAGE, **values, **tools, today=date.today().isoformat()), encoding="utf-8")
 
 
 def _numeric_headers(rows: Rows) -> set[str]:

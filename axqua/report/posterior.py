@@ -12,7 +12,7 @@ from matplotlib.axis import Axis
 from axqua.core.parameters import Parameter
 from axqua.inference.result import EngineResult
 from axqua.report import figures
-from axqua.report.figures import BLUE, GREY, INK, LEGEND, ORANGE, PALE, RED, SKY, WIDTH, shortened
+from axqua.report.figures import BLUE, GREY, INK, ORANGE, PALE, RED, SKY, WIDTH, shortened
 
 _ZOOM_BELOW = 0.1  # a posterior with a smaller share of the limits would be a mere line
 _NARROWEST = 1e-6  # of the limits: the range that an axis gets where all values are the same
@@ -62,32 +62,32 @@ def _bulk(draws: np.ndarray) -> np.ndarray:
     return np.quantile(draws, [0.002, 0.998])
 
 
-def draw_posterior(path: Path, calibration: EngineResult) -> None:
-    count = len(calibration.space)
+def draw_posterior(path: Path, posterior: EngineResult) -> None:
+    count = len(posterior.space)
     if count > _DENSITIES:
-        _draw_intervals(path, calibration)
+        _draw_intervals(path, posterior)
         return
     columns, height = (2, 2.0) if count in (1, 2, 4) else (3, 1.9) if count <= 9 else (4, 1.6)
     with figures.panels(path, count, columns, height, left=0.25, right=0.25) as all_axes:
         for index, axes in enumerate(all_axes):
-            along = ParameterAxis(calibration.space[index])
-            _marginal(axes, along, calibration.draws[:, index], calibration.best[index], 84 // columns)
+            along = ParameterAxis(posterior.space[index])
+            _marginal(axes, along, posterior.draws[:, index], posterior.best[index], 84 // columns)
 
 
-def _draw_intervals(path: Path, calibration: EngineResult) -> None:
+def _draw_intervals(path: Path, posterior: EngineResult) -> None:
     """A line for each parameter, from its lower to its upper limit on the scale on which it is emulated."""
-    space = calibration.space
+    space = posterior.space
     columns = max(2, math.ceil(len(space) / _ROWS))
     rows = math.ceil(len(space) / columns)
     built = [np.nan if parameter.built is None else parameter.built for parameter in space]
-    interval = np.quantile(calibration.draws, [0.025, 0.975], axis=0)
-    low, high, best, before = space.to_unit(np.vstack([interval, calibration.best, built]))
+    interval = np.quantile(posterior.draws, [0.025, 0.975], axis=0)
+    low, high, best, before = space.to_unit(np.vstack([interval, posterior.best, built]))
     names = [shortened(name, 56 // columns) for name in space.names]
-    left, height = 0.2 + 0.065 * max(map(len, names)), 0.165 * rows
-    with figures.drawing(path, height + 0.45 + LEGEND) as figure:
-        for column in range(columns):
+    left = 0.2 + 0.065 * max(map(len, names))
+    spans = [(column * WIDTH / columns + left, WIDTH / columns - left - 0.2) for column in range(columns)]
+    with figures.drawing(path, spans, [0.165 * rows]) as all_axes:
+        for column, axes in enumerate(all_axes):
             own = slice(column * rows, (column + 1) * rows)
-            axes = figures.add_axes(figure, column * WIDTH / columns + left, 0.4, WIDTH / columns - left - 0.2, height)
             y = np.arange(len(names[own]))
             axes.hlines(y, 0, 1, color=PALE, linewidth=5, label="limits")
             axes.hlines(y, low[own], high[own], color=SKY, linewidth=5, label="95 % interval")
@@ -99,15 +99,16 @@ def _draw_intervals(path: Path, calibration: EngineResult) -> None:
             axes.set(xlim=(-0.01, 1.01), ylim=(rows - 0.4, -0.6), yticks=[])
             axes.set_xticks([0, 1], ["min", "max"])
             axes.spines["left"].set_visible(False)
-        figures.add_legend(figure, figure.axes)
 
 
 def _marginal(axes: Axes, along: ParameterAxis, draws: np.ndarray, best: float, length: int) -> None:
-    prior, reached = along.parameter.prior, along.around(_bulk(draws), 0.1)
+    """One parameter's prior and posterior. Its name is cut to `length` letters."""
+    prior = along.parameter.prior
     interval = np.quantile(draws, [0.025, 0.975])
     zoomed = np.ptp(along.scaled(interval)) < _ZOOM_BELOW * np.ptp(along.scaled([prior.lower, prior.upper]))
     low, high = along.around(_bulk(draws), 0.3) if zoomed else (prior.lower, prior.upper)
-    edges, line = along.spaced(*reached, 41), along.spaced(low, high, 80)
+    edges = along.spaced(*along.around(_bulk(draws), 0.1), 41)
+    line = along.spaced(low, high, 80)
     density = np.histogram(along.scaled(draws), along.scaled(edges), density=True)[0]
     prior_density = np.exp(prior.log_density(line.clip(prior.lower, prior.upper)))
     prior_density *= line if along.is_logarithmic else 1
@@ -125,35 +126,34 @@ def _marginal(axes: Axes, along: ParameterAxis, draws: np.ndarray, best: float, 
     axes.set_xlabel("; ".join(filter(None, words)), fontsize=8)
 
 
-def draw_pairs(path: Path, calibration: EngineResult, pairs: Sequence[tuple[int, int]]) -> None:
-    draws = calibration.draws[:: max(1, len(calibration.draws) // _PAIR_DRAWS)]
-    with figures.panels(path, len(pairs), 3, 2.4 if len(pairs) > 1 else 3.2, left=0.8) as all_axes:
+def draw_pairs(path: Path, posterior: EngineResult, pairs: Sequence[tuple[int, int]]) -> None:
+    draws = posterior.draws[:: max(1, len(posterior.draws) // _PAIR_DRAWS)]
+    with figures.panels(path, len(pairs), 3, 2.4 if len(pairs) > 1 else 3.2) as all_axes:
         for axes, pair in zip(all_axes, pairs, strict=True):
             x, y = draws[:, pair].T
             axes.plot(x, y, ".", color=BLUE, alpha=0.35, markersize=3, markeredgewidth=0)
             axes.plot([], [], ".", color=BLUE, label="posterior draws")
-            frame_pair(axes, calibration, pair, margin=0.08)
-            axes.set_title(f"correlation {np.corrcoef(calibration.draws[:, pair].T)[0, 1]:+.2f}", color=GREY)
+            frame_pair(axes, posterior, pair, margin=0.08)
+            axes.set_title(f"correlation {np.corrcoef(posterior.draws[:, pair].T)[0, 1]:+.2f}", color=GREY)
 
 
-def frame_pair(axes: Axes, calibration: EngineResult, pair: tuple[int, int], margin: float) -> None:
+def frame_pair(axes: Axes, posterior: EngineResult, pair: tuple[int, int], margin: float) -> None:
     """Label the axes, limit them to the surroundings of the posterior, and mark the runs and the best values."""
-    windows = np.array([window(calibration, index, margin) for index in pair])
-    runs = calibration.parameters[:, pair]
+    windows = np.array([window(posterior, index, margin) for index in pair])
+    runs = posterior.parameters[:, pair]
     shown = ((runs >= windows[:, 0]) & (runs <= windows[:, 1])).all(axis=1)
-    runs, failed = runs[shown], np.isnan(calibration.outputs[shown, 0])
-    axes.plot(*runs[~failed].T, "o", color=ORANGE, markeredgecolor=INK, markeredgewidth=0.5, label="runs")
-    if failed.any():
-        axes.plot(*runs[failed].T, "x", color=INK, label="failed runs")
-    axes.plot(
-        *calibration.best[list(pair)], "*", color=RED, ms=11, mec="white", mew=0.6, clip_on=False, label="best values"
-    )
+    failed = np.isnan(posterior.outputs[:, 0])
+    axes.plot(*runs[shown & ~failed].T, "o", color=ORANGE, markeredgecolor=INK, markeredgewidth=0.5, label="runs")
+    if (shown & failed).any():
+        axes.plot(*runs[shown & failed].T, "x", color=INK, label="failed runs")
+    best = posterior.best[list(pair)]
+    axes.plot(*best, "*", color=RED, ms=11, mec="white", mew=0.6, clip_on=False, label="best values")
     for axis, index, ends in zip((axes.xaxis, axes.yaxis), pair, windows, strict=True):
-        ParameterAxis(calibration.space[index]).span(axis, *ends)
-        axis.set_label_text(ParameterAxis(calibration.space[index]).label(20))
+        ParameterAxis(posterior.space[index]).span(axis, *ends)
+        axis.set_label_text(ParameterAxis(posterior.space[index]).label(20))
 
 
-def window(calibration: EngineResult, index: int, margin: float) -> tuple[float, float]:
+def window(posterior: EngineResult, index: int, margin: float) -> tuple[float, float]:
     """The range of an axis that shows a parameter's posterior and its best value."""
-    shown = np.append(_bulk(calibration.draws[:, index]), calibration.best[index])
-    return ParameterAxis(calibration.space[index]).around(shown, margin)
+    shown = np.append(_bulk(posterior.draws[:, index]), posterior.best[index])
+    return ParameterAxis(posterior.space[index]).around(shown, margin)

@@ -1,7 +1,5 @@
 """The figures of a prediction, and of the change that a planned state makes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,162 +7,127 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, ListedColormap
-from matplotlib.figure import Figure
 from matplotlib.tri import Triangulation
 
 from axqua.core.quantities import DEPTH, LEVEL, QUANTITIES, quantity_label
 from axqua.core.text import percent
 from axqua.report import figures
-from axqua.report.figures import ABOVE, BELOW, BLUE, GREY, INK, LEGEND, RED, SKY, WIDTH, Place
+from axqua.report.figures import BLUE, GREY, INK, RED, Outline
 from axqua.report.profile import draw_profile
-from axqua.results.change import counts_for
-from axqua.results.fit import column_name
 from axqua.results.flooded_land import PROBABILITY
+from axqua.results.point_table import along_river, column_name, counts_for, with_band
 from axqua.results.prediction import Forecast
 from axqua.results.profile import Profile
-from axqua.results.river_points import STATIONS, along_river
 
-_ROW = 2.5  # inches
-_LEFT, _BAR = 0.95, 0.95  # inches for seven digits, and for a colour bar with its labels
-_MAPPED = 40_000  # more points than this cannot be told apart
-_LEAST_DOT = 2.2  # points; smaller dots leave gaps in a map of nodes
-_FEW = 60  # points, which get markers in a profile
+_FILLED = 40_000  # nodes, beyond which the triangles of a mesh are too small to be seen and too slow to draw
+_FEW = 60  # points, which get markers along the river
 _CHANCES = {0.025: "#fee8b0", 0.25: "#fdae61", 0.5: "#9ecae1", 0.75: "#4292c6", 0.975: "#08519c"}  # from each on
 _LEAST_CHANGE = 0.002  # in the quantity's unit: a finer scale would show only how far the runs have settled
 
 
-@dataclass(frozen=True, eq=False)
-class Drawing:
-    """Draws one prediction on its model."""
+def draw_values(path: Path, found: Forecast, outline: Outline) -> None:
+    """For each quantity a map, and the values with their bands along the river."""
+    table, result = found.table, found.result
+    wet = (table["inside_model"] & ~table["dry_in_model"]).to_numpy()
+    wet = wet if wet.any() else table["inside_model"].to_numpy()
+    in_river = found.in_river if found.in_river.any() else wet
+    line = along_river(table, found.axis, in_river)
+    with figures.drawing(path, [(0.95, 2.4), (4.9, 2.9)], [1.7] * len(result.summary)) as all_axes:
+        for (quantity, summary), plan, along in zip(result.summary.items(), all_axes[::2], all_axes[1::2], strict=True):
+            column = column_name(quantity, "modelled")
+            shown = in_river if quantity == LEVEL else wet
+            scale = {}
+            if quantity == LEVEL and found.triangles is not None:  # puddles on the land would set the scale
+                scale["vmin"], scale["vmax"] = np.quantile(table[column][shown], [0, 0.99])
+            figures.frame_map(plan, _places(found, wet), outline)
+            _colour(plan, found, column, shown, result.label(quantity).capitalize(), **scale)
+            _curve(along, with_band(line, column), "predicted")
+            causes = [f"{cause} {percent(share)}" for cause, share in (summary.shares or {}).items() if share]
+            along.set_title(", ".join(causes), fontweight="normal", fontsize=8)
+            along.set(xlabel=_distance_label(found), ylabel=quantity_label(quantity))
 
-    forecast: Forecast
-    outline: Sequence[np.ndarray]
-    triangles: np.ndarray | None  # where the points are the nodes of a mesh
 
-    def values(self, path: Path) -> None:
-        """For each quantity a map, and the values with their bands along the river."""
-        table, result = self.forecast.table, self.forecast.result
-        wet = (table["inside_model"] & ~table["dry_in_model"]).to_numpy()
-        wet = wet if wet.any() else table["inside_model"].to_numpy()
-        in_river = self.forecast.in_river if self.forecast.in_river.any() else wet
-        line = along_river(table, self.forecast.axis, in_river)
-        with figures.drawing(path, len(result.summary) * _ROW + LEGEND) as figure:
-            for row, (quantity, found) in enumerate(reversed(list(result.summary.items()))):
-                bottom, height = row * _ROW + BELOW, _ROW - BELOW - ABOVE
-                title, shown = result.label(quantity), in_river if quantity == LEVEL else wet
-                name, scale = column_name(quantity, "modelled"), {}
-                if quantity == LEVEL and self.triangles is not None:  # puddles on the land would set the scale
-                    scale["vmin"], scale["vmax"] = np.quantile(table[name][shown], [0, 0.99])
-                self._map(figure, (_LEFT, bottom, 2.4, height), name, shown, title, **scale)
-                axes = figures.add_axes(figure, 4.9, bottom, 2.9, height)
-                self._curve(axes, line, quantity, "modelled", "", label="predicted")
-                known = [f"{kind} {percent(share)}" for kind, share in (found.shares or {}).items() if share]
-                axes.set_title(", ".join(known), fontweight="normal", fontsize=8)
-                axes.set(xlabel=self._distance_label, ylabel=quantity_label(quantity))
-            figures.add_legend(figure, figure.axes)
+def draw_predicted_profile(path: Path, found: Forecast) -> None:
+    """The bed and the level with its band. No figure unless the points give both along the river."""
+    if found.axis is None or not {LEVEL, DEPTH} <= found.result.summary.keys():
+        return
+    points = along_river(found.table, found.axis, found.in_river)
+    if points["km"].nunique() > 1:
+        line = with_band(points, column_name(LEVEL, "modelled")).rename(columns={"value": "level"})
+        line["bed"] = line["level"] - points[column_name(DEPTH, "modelled")]
+        draw_profile(path, Profile(found.axis, found.result.statistic or "", line))
 
-    def profile(self, path: Path) -> None:
-        """The bed and the level with its band, where the points give both along the river."""
-        forecast, names = self.forecast, {column_name(LEVEL, end): end for end in ("low95", "high95")}
-        if forecast.axis is None or not {LEVEL, DEPTH} <= forecast.result.summary.keys():
-            return
-        line = along_river(forecast.table, forecast.axis, forecast.in_river).rename(columns=names)
-        if line["km"].nunique() > 1:
-            level, depth = (line[column_name(name, "modelled")] for name in (LEVEL, DEPTH))
-            line = line.assign(level=level, bed=level - depth)
-            draw_profile(path, Profile(forecast.axis, forecast.result.statistic or "", line, pd.DataFrame(), ()))
 
-    def probability(self, path: Path) -> None:
-        chances, height = self.forecast.table[PROBABILITY].to_numpy(), self._map_height(5)
-        look = {"cmap": ListedColormap(list(_CHANCES.values())), "norm": BoundaryNorm([*_CHANCES, 1], len(_CHANCES))}
-        with figures.drawing(path, height + BELOW + ABOVE) as figure:
-            place, shown = (_LEFT, BELOW, WIDTH - _LEFT - _BAR, height), chances >= min(_CHANCES)
-            bar = self._map(figure, place, PROBABILITY, shown, "Probability that the land floods", **look)
-            bar.set_yticks([*_CHANCES, 1], [f"{100 * chance:g} %" for chance in (*_CHANCES, 1)])
+def draw_probability(path: Path, found: Forecast, outline: Outline) -> None:
+    edges = [*_CHANCES, 1]
+    shown = found.table[PROBABILITY].to_numpy() >= edges[0]
+    look = {"cmap": ListedColormap(list(_CHANCES.values())), "norm": BoundaryNorm(edges, len(_CHANCES))}
+    with figures.maps(path, 1, _places(found, shown), outline) as (axes,):
+        bar = _colour(axes, found, PROBABILITY, shown, "Probability that the land floods", **look)
+        bar.set_yticks(edges, [f"{100 * chance:g} %" for chance in edges])
 
-    def change_maps(self, path: Path) -> None:
-        table, quantities = self.forecast.table, list(self.forecast.result.change)
-        if self.triangles is not None and LEVEL in quantities and self._has_one_bed:
-            quantities.remove(DEPTH)
-        height = self._map_height(7.5 / len(quantities) - BELOW - ABOVE)
-        with figures.drawing(path, len(quantities) * (height + BELOW + ABOVE)) as figure:
-            for row, quantity in enumerate(reversed(quantities)):
-                place = (_LEFT, row * (height + BELOW + ABOVE) + BELOW, WIDTH - _LEFT - _BAR, height)
-                name, counts = column_name(quantity, "change"), counts_for(table, quantity)
-                # The scale leaves out the largest hundredth, such as the nodes under a new dike.
-                size = max(_LEAST_CHANGE, np.quantile(np.abs(table[name][counts]), 0.99) if counts.any() else 0)
-                title = f"Change in {self.forecast.result.label(quantity)}"
-                self._map(figure, place, name, counts, title, cmap="RdBu_r", vmin=-size, vmax=size)
 
-    def change_profile(self, path: Path) -> None:
-        """Both states along the river, and below them their difference."""
-        table, result = self.forecast.table, self.forecast.result
-        quantity = next(name for name in (LEVEL, DEPTH, *result.change) if name in result.change)
-        counts = counts_for(table, quantity)
-        if not counts.any():
-            return
-        line, width = along_river(table, self.forecast.axis, counts), WIDTH - _LEFT - 0.2
-        with figures.drawing(path, 3.55 + BELOW + LEGEND) as figure:
-            states = figures.add_axes(figure, _LEFT, BELOW + 1.75, width, 1.7)
-            self._curve(states, line, quantity, "present", None, label="present", color=GREY)
-            self._curve(states, line, quantity, "modelled", None, label="planned")
-            states.set_ylabel(result.label(quantity))
-            states.tick_params(labelbottom=False)
-            change = figures.add_axes(figure, _LEFT, BELOW, width, 1.6)
-            change.axhline(0, color=INK, linewidth=0.6)
-            self._curve(change, line, quantity, "change", "change_", label="planned minus present", color=RED)
-            low, high = change.get_ylim()
-            change.set_ylim(min(low, -_LEAST_CHANGE), max(high, _LEAST_CHANGE))
-            change.set(xlabel=self._distance_label, ylabel=f"change ({QUANTITIES[quantity].unit})")
-            for axes in (states, change):
-                axes.locator_params(axis="x", nbins=10)
-                axes.grid(color=figures.PALE, linewidth=0.5)
-                axes.set_axisbelow(True)
-            figures.add_legend(figure, figure.axes)
+def draw_change_maps(path: Path, found: Forecast, outline: Outline) -> None:
+    table, result = found.table, found.result
+    counts = {quantity: counts_for(table, quantity) for quantity in result.change}
+    has_one_bed = not any(one.kind in ("bed", "mesh") for one in result.differences or ())
+    if found.triangles is not None and LEVEL in counts and has_one_bed:
+        counts.pop(DEPTH, None)  # it changes just as the level does
+    with figures.maps(path, len(counts), _places(found, np.any(list(counts.values()), axis=0)), outline) as all_axes:
+        for axes, (quantity, shown) in zip(all_axes, counts.items(), strict=True):
+            column = column_name(quantity, "change")
+            # The scale leaves out the largest hundredth, such as the nodes under a new dike.
+            size = np.fmax(_LEAST_CHANGE, table[column][shown].abs().quantile(0.99))
+            title = f"Change in {result.label(quantity)}"
+            _colour(axes, found, column, shown, title, cmap="RdBu_r", vmin=-size, vmax=size)
 
-    @property
-    def _has_one_bed(self) -> bool:
-        """Whether both states have the same bed, so that the depth changes just as the level does."""
-        changes = self.forecast.table.filter([column_name(name, "change") for name in (LEVEL, DEPTH)]).to_numpy()
-        apart = np.ptp(changes[counts_for(self.forecast.table, LEVEL)], axis=1)
-        return changes.shape[1] == 2 and bool((apart < _LEAST_CHANGE).all())
 
-    @property
-    def _distance_label(self) -> str:
-        return self.forecast.axis.label if self.forecast.axis else "point"
+def draw_change_profile(path: Path, found: Forecast) -> None:
+    """Both states along the river, and below them their difference. No figure where no point can be compared."""
+    quantity = found.result.main_change
+    line = along_river(found.table, found.axis, counts_for(found.table, quantity))
+    if line.empty:
+        return
 
-    def _map_height(self, most: float) -> float:
-        return figures.map_height(self.outline, WIDTH - _LEFT - _BAR, most) if len(self.outline) else min(most, 2.5)
+    def curve(part: str) -> pd.DataFrame:
+        return with_band(line, column_name(quantity, part))
 
-    def _map(self, figure: Figure, place: Place, column: str, shown: np.ndarray, title: str, **look: Any) -> Axes:
-        """The map of a column at the points `shown`. Returns the axes of its colour bar."""
-        table, rows = self.forecast.table, np.flatnonzero(shown)
-        xy, values = table[["x", "y"]].to_numpy(), table[column].to_numpy()
-        rows = np.random.default_rng(0).choice(rows, _MAPPED, replace=False) if len(rows) > _MAPPED else rows
-        axes = figures.map_axes(figure, place, xy[rows] if len(rows) else xy[:_MAPPED], self.outline)
-        faces = self.triangles if self.triangles is not None and len(xy) <= _MAPPED else np.empty((0, 3), int)
-        if len(faces := faces[shown[faces].any(axis=1)]):
-            counts = shown | (column == PROBABILITY)  # a dry corner has a chance, but neither a level nor a speed
-            means = np.where(counts, values, 0)[faces].sum(axis=1) / counts[faces].sum(axis=1)
-            drawn: Any = axes.tripcolor(Triangulation(xy[:, 0], xy[:, 1], faces), facecolors=means, zorder=1.5, **look)
-        else:
-            dots: dict[str, Any] = {
-                "s": max(figures.marker_size(len(rows)), _LEAST_DOT) ** 2,
-                "linewidths": 0.3 * (len(rows) <= STATIONS),
-            }
-            drawn = axes.scatter(xy[rows, 0], xy[rows, 1], c=values[rows], edgecolors=GREY, zorder=2.5, **dots, **look)
-        axes.set_title(title[0].upper() + title[1:])
-        return figures.add_colour_bar(figure, place, drawn)
+    with figures.along_the_river(path, [1.7, 1.6], _distance_label(found)) as (both, apart):
+        _curve(both, curve("present"), "present", GREY)
+        _curve(both, curve("modelled")[["km", "value"]], "planned")
+        both.set_ylabel(found.result.label(quantity))
+        apart.axhline(0, color=INK, linewidth=0.6)
+        _curve(apart, curve("change"), "planned minus present", RED)
+        low, high = apart.get_ylim()
+        apart.set_ylim(min(low, -_LEAST_CHANGE), max(high, _LEAST_CHANGE))
+        apart.set_ylabel(f"change ({QUANTITIES[quantity].unit})")
 
-    @staticmethod
-    def _curve(axes: Axes, line: pd.DataFrame, quantity: str, part: str, band: str | None, **look: Any) -> None:
-        """With the band whose columns have this prefix, where the table has them."""
-        ends = [column_name(quantity, f"{band}{end}") for end in ("low95", "high95")]
-        if band is not None and ends[0] in line:
-            low, high = line[ends[0]], line[ends[1]]
-            if len(line) > 1:
-                axes.fill_between(line["km"], low, high, color=SKY, alpha=0.5, linewidth=0, label="95 % band")
-            else:
-                axes.vlines(line["km"], low, high, color=SKY, linewidth=4, label="95 % band")
-        look = {"color": BLUE, "linewidth": 1.1, "marker": "o" if len(line) <= _FEW else "", "markersize": 2.5, **look}
-        axes.plot(line["km"], line[column_name(quantity, part)], **look)
+
+def _distance_label(found: Forecast) -> str:
+    return found.axis.label if found.axis else "point"
+
+
+def _places(found: Forecast, shown: np.ndarray) -> np.ndarray:
+    """Of the points `shown`, or of all if none is."""
+    xy = found.table[["x", "y"]].to_numpy()
+    return xy[shown] if shown.any() else xy
+
+
+def _colour(axes: Axes, found: Forecast, column: str, shown: np.ndarray, title: str, **look: Any) -> Axes:
+    """Show a column on a map, at the points `shown`. Returns the axes of its colour bar."""
+    xy = found.table[["x", "y"]].to_numpy()
+    values = found.table[column].to_numpy()
+    axes.set_title(title)
+    if found.triangles is None or len(xy) > _FILLED or not shown.any():
+        return figures.add_colour_bar(axes, figures.colour_points(axes, xy[shown], values[shown], **look))
+    faces = found.triangles[shown[found.triangles].any(axis=1)]
+    counts = shown | (column == PROBABILITY)  # a dry corner has a chance, but neither a level nor a speed
+    means = np.where(counts, values, 0)[faces].sum(axis=1) / counts[faces].sum(axis=1)
+    mesh = Triangulation(xy[:, 0], xy[:, 1], faces)
+    return figures.add_colour_bar(axes, axes.tripcolor(mesh, facecolors=means, zorder=1.5, **look))
+
+
+def _curve(axes: Axes, line: pd.DataFrame, label: str, colour: str = BLUE) -> None:
+    """The `value` of a `line` over its `km`, with its band if it has one."""
+    figures.shade_band(axes, line["km"], line)
+    axes.plot(line["km"], line["value"], "o-" if len(line) <= _FEW else "-", color=colour, lw=1.1, ms=2.5, label=label)

@@ -12,7 +12,6 @@ from axqua.report.workbook import WORKBOOK, write_workbook
 from axqua.results.calibrated import CALIBRATION, RESULT, SUMMARY, load_calibration
 from axqua.results.store import Overview, read_overview
 from axqua.study.study import Study
-from axqua.tables.writing import write_csv
 
 if TYPE_CHECKING:
     from axqua.results.assessment import Assessment
@@ -20,18 +19,14 @@ if TYPE_CHECKING:
 
 def publish_calibration(study: Study, results: Path, found: "Assessment") -> tuple[Overview, list[Path]]:
     """Replace `calibration/` as a whole. Also returns where the earlier one went, if it held files of the user's."""
-    from axqua.report.calibration_figures import draw_calibration
-    from axqua.report.comparison import write_comparison
+    from axqua.report.calibration_files import write_calibration
 
     overview = read_overview(results, found.result, study)
     kept = kept_folders(results / CALIBRATION)
     with replacing_folder(results / CALIBRATION) as folder:
         found.result.save(folder / RESULT)
-        for name, table in found.tables.items():
-            write_csv(folder / f"{name}.csv", table)
         study.solver.export(folder / "calibrated-model", found.result.best)
-        write_comparison(folder / "residuals.gpkg", found.comparison, study)
-        draw_calibration(folder, found, study)
+        write_calibration(folder, found, study)
         _write_views(folder, folder, overview)
     return overview, [folder for folder in kept_folders(results / CALIBRATION) if folder not in kept]
 

@@ -1,109 +1,117 @@
 """Writing the result of a validation, a prediction or a verification, with its table, layer and figures."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
-from axqua.core.folders import replacing_files
+from axqua.core.folders import replacing_files, replacing_folder
 from axqua.core.text import slug
-from axqua.report.boundaries import draw_boundaries
-from axqua.report.comparison import write_comparison
+from axqua.report import prediction
+from axqua.report.calibration_files import write_comparison
 from axqua.report.fit import draw_validation
-from axqua.report.layers import Colouring, write_points
+from axqua.report.hydrographs import draw_boundaries, draw_series
+from axqua.report.layers import Colouring, write_mesh, write_points
 from axqua.report.maps import draw_map, write_map, write_outlines
-from axqua.report.mesh import write_mesh
 from axqua.report.names import figure_path, gauge_pages
-from axqua.report.prediction import Drawing
-from axqua.report.series import draw_series
 from axqua.report.verification import draw_verification
-from axqua.results.fit import column_name
 from axqua.results.flooded_land import PROBABILITY
+from axqua.results.point_table import column_name
 from axqua.results.prediction import Forecast
 from axqua.results.result import FollowUpResult
 from axqua.results.validation import Validated
-from axqua.results.verification import VOF, VerificationResult
+from axqua.results.verification import VerificationResult
+from axqua.solvers.solver import Solver, Trial
 from axqua.study.study import Study
 from axqua.tables.writing import write_csv
 
-_OF_A_PREDICTION = ("map.tif", "map.qml", "outline.gpkg", "wall.gpkg", "series.csv")
+# The further files that a result may have. "map.tif" stands for map-<slug>.tif.
+_OF_A_VALIDATION = ("validation.gpkg", "profile.png", "sections.png", "extent.png", "boundaries.png")
+_OF_A_PREDICTION = (
+    *("prediction.gpkg", "prediction.slf", "profile.png", "flooding.png", "change.png", "boundaries.png"),
+    *("map.png", "map.tif", "map.qml", "outline.gpkg", "wall.gpkg", "series.csv"),
+)
 
 
 def publish_validation(study: Study, results: Path, found: Validated) -> None:
-    result = found.result
     (survey,) = found.comparison.surveys
-    figures = ["profile", "sections", "extent", "boundaries", *_pages(results, result, len(result.gauges))]
-    with _files(results, result, found.points, (".png", ".gpkg"), figures) as paths:
-        draw_validation(paths[".png"], found.comparison.residuals, study.solver.of(survey.situation).model.outline)
-        write_comparison(paths[".gpkg"], found.comparison, study)
+    outline = study.solver.of(survey.situation).model.outline
+    with _replacing(results, found.result, found.points, _OF_A_VALIDATION, len(found.result.gauges)) as stem:
+        draw_validation(stem.with_suffix(".png"), found.comparison.residuals, outline)
+        write_comparison(stem.with_suffix(".gpkg"), found.comparison, study)
 
 
 def publish_prediction(study: Study, results: Path, found: Forecast) -> None:
     result, table = found.result, found.table
-    situation = found.survey.situation
+    situation = found.run.trial.situation
+    solver = study.solver.of(situation)
+    outline = solver.model.outline
     crs_epsg = study.case.project.crs_epsg
-    triangles = study.triangles(found.survey)
-    outline = study.solver.of(situation).model.outline
-    drawing = Drawing(found, outline, triangles)
-    figures = ["flooding", "change", "profile", "boundaries", "map", *_pages(results, result, len(result.series))]
-    with _files(results, result, table, (".png", ".gpkg", ".slf"), figures, _OF_A_PREDICTION) as paths:
-        draw_boundaries(paths["boundaries"], study, situation)
-        drawing.values(paths[".png"])
+    _replace_model(results / result.KIND / f"model-{slug(result.name)}", solver, found.run.trial)
+    with _replacing(results, result, table, _OF_A_PREDICTION, len(result.series)) as stem:
+
+        def path(kind: str, suffix: str = ".png") -> Path:
+            return figure_path(stem.parent, kind, result.name).with_suffix(suffix)
+
+        draw_boundaries(stem.parent, solver, situation)
+        prediction.draw_values(stem.with_suffix(".png"), found, outline)
         if PROBABILITY in table and table[PROBABILITY].min() < 1:
-            drawing.probability(paths["flooding"])
+            prediction.draw_probability(path("flooding"), found, outline)
         if result.change:
-            drawing.change_maps(paths["change"])
-            drawing.change_profile(paths["profile"])
+            prediction.draw_change_maps(path("change"), found, outline)
+            prediction.draw_change_profile(path("profile"), found)
         else:
-            drawing.profile(paths["profile"])
+            prediction.draw_predicted_profile(path("profile"), found)
         shown: Colouring = "change" if result.change else "modelled"
-        column = column_name(next(iter(result.summary)), shown)
-        write_points(paths[".gpkg"], table, crs_epsg, column, shown)
-        if triangles is not None:
-            write_mesh(paths[".slf"], table, triangles)
+        write_points(stem.with_suffix(".gpkg"), table, crs_epsg, column_name(next(iter(result.summary)), shown), shown)
+        if found.triangles is not None:
+            write_mesh(stem.with_suffix(".slf"), table, found.triangles)
         if found.map:
-            write_map(paths["map.tif"], found.map, crs_epsg, is_compared=bool(result.compare_with))
-            write_outlines(paths["outline.gpkg"], found.map, crs_epsg)
-            draw_map(paths["map"], found.map, outline)
+            write_map(path("map", ".tif"), found.map, crs_epsg, is_compared=bool(result.compare_with))
+            write_outlines(path("outline", ".gpkg"), found.map, crs_epsg)
+            draw_map(path("map"), found.map, outline)
             if len(found.map.at_wall):
-                write_points(paths["wall.gpkg"], found.map.at_wall, crs_epsg, "depth")
+                write_points(path("wall", ".gpkg"), found.map.at_wall, crs_epsg, "depth")
         if found.series:
-            write_csv(paths["series.csv"], found.series.table)
-            for page, kind in enumerate(gauge_pages(len(result.series))):
-                draw_series(paths[kind], found.series.table, situation.start, page)
+            write_csv(path("series", ".csv"), found.series.table)
+            draw_series(stem.parent, solver, situation, found.series.table)
 
 
 def publish_verification(results: Path, result: VerificationResult, table: pd.DataFrame) -> None:
-    with _files(results, result, table, (".png",)) as paths:
-        draw_verification(paths[".png"], table.dropna(subset=VOF))
+    with _replacing(results, result, table) as stem:
+        draw_verification(stem.with_suffix(".png"), table.dropna(subset="difference"))
 
 
-def _pages(results: Path, result: FollowUpResult, hydrographs: int) -> list[str]:
-    """The kinds of figure that so many fill, and those of the earlier result, so that none stays behind."""
-    earlier = figure_path(results / result.KIND, "hydrographs*", result.name)
-    return [*gauge_pages(hydrographs), *(path.name.partition("-")[0] for path in earlier.parent.glob(earlier.name))]
+def _replace_model(folder: Path, solver: Solver, trial: Trial) -> None:
+    """Write the model of a state that alters the built one. For any other state, remove an earlier job's."""
+    if trial.situation.alters_the_model and solver.capabilities.alters_model:
+        with replacing_folder(folder) as new:
+            solver.deliver(new, trial)
+    elif folder.exists():
+        with replacing_folder(folder):  # which first sets aside a model that the user has edited or run
+            pass
+        shutil.rmtree(folder)
 
 
 @contextmanager
-def _files(
-    results: Path,
-    result: FollowUpResult,
-    table: pd.DataFrame,
-    endings: Sequence[str],
-    figures: Sequence[str] = (),
-    others: Sequence[str] = (),
-) -> Iterator[dict[str, Path]]:
-    """Write the JSON and the CSV, and yield the paths of the further files, by their ending or their kind of figure.
+def _replacing(
+    results: Path, result: FollowUpResult, table: pd.DataFrame, further: Sequence[str] = (), hydrographs: int = 0
+) -> Iterator[Path]:
+    """Write the JSON and the CSV into an empty folder, and yield their path there without its suffix.
 
-    `others` are such as "map.tif", for map-<slug>.tif. All replace the earlier files at the end, the JSON last.
+    At the end, what the folder holds of the main figure, the `further` files and the figures of so many `hydrographs`
+    replaces all of these that an earlier job has left. The JSON comes last.
     """
     stem = result.stem(results)
-    names = {kind: figure_path(stem.parent, kind, result.name).name for kind in figures}
-    names |= {name: name.replace(".", f"-{slug(result.name)}.") for name in others}
-    names |= {ending: stem.name + ending for ending in (*endings, ".csv", ".json")}
-    with replacing_files(stem.parent, list(names.values())) as folder:
-        paths = {key: folder / name for key, name in names.items()}
-        result.save(paths[".json"])
-        write_csv(paths[".csv"], table)
-        yield paths
+    ending = f"-{slug(result.name)}."
+    earlier_pages = {path.name.partition("-")[0] for path in stem.parent.glob(f"hydrographs*{ending}png")}
+    pages = [f"{kind}.png" for kind in sorted(earlier_pages.union(gauge_pages(hydrographs)))]
+    names = [name.replace(".", ending) for name in (*further, *pages)]
+    names += [stem.name + suffix for suffix in (".png", ".csv", ".json")]
+    with replacing_files(stem.parent, names) as folder:
+        new = folder / stem.name
+        result.save(new.with_suffix(".json"))
+        write_csv(new.with_suffix(".csv"), table)
+        yield new

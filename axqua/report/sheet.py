@@ -40,7 +40,7 @@ class Sheet:
 
 def first_sheet(overview: Overview) -> Sheet:
     summary = overview.calibration
-    validations = [one for one in overview.current["validation"].values() if isinstance(one, ValidationResult)]
+    validations = overview.validations
     verdict, judgement = _judgement(summary, validations)
     if overview.changed:
         verdict, judgement = "warn", ["This report is out of date.", overview.notices[0]]
@@ -50,7 +50,7 @@ def first_sheet(overview: Overview) -> Sheet:
         basis=_basis(summary),
         verdict=verdict,
         judgement=judgement,
-        answers={one.name: " ".join(follow_up_sentences(one)) for one in overview.current["prediction"].values()},
+        answers={one.name: " ".join(follow_up_sentences(one)) for one in overview.predictions},
         values=_values(summary),
         values_note=_values_note(summary),
         fit=_fit(summary, validations),
@@ -165,14 +165,13 @@ def _values(summary: CalibrationResult) -> Rows:
     for name in names:
         p = summary.parameters[name]
         law = p.law if len(_laws(summary)) > 1 else None
-        meaning = ", ".join(filter(None, dict.fromkeys([p.zone_name, p.comment, law]))) or (
-            "roughness" if p.law else ""
-        )
+        meaning = ", ".join(filter(None, dict.fromkeys([p.zone_name, p.comment, law])))
         if is_own_factor(name):
             meaning = "factor on the stated discharge"
-        rows.append(
-            [name, meaning, p.unit or "", stated(p.built), *estimate_cells(p), parameter_verdict(summary, name)]
-        )
+        elif p.law and not meaning:
+            meaning = "roughness"
+        verdict = parameter_verdict(summary, name)
+        rows.append([name, meaning, p.unit or "", stated(p.built), *estimate_cells(p), verdict])
     return filled(rows, "meaning", "unit", "built")
 
 
@@ -184,11 +183,9 @@ def _values_note(summary: CalibrationResult) -> str:
     note = "The calibrated values are the values to use together. An interval holds the true value 95 times in 100."
     if len(laws := _laws(summary)) == 1:
         note += f" The friction law is {laws[0]}."
-    if len(summary.parameters) <= _VALUES:
-        return note
-    return (
-        f"These are the best known of the {len(summary.parameters)} parameters. All are listed under Parameters. {note}"
-    )
+    if (total := len(summary.parameters)) > _VALUES:
+        return f"These are the best known of the {total} parameters. All are listed under Parameters. {note}"
+    return note
 
 
 def _fit(summary: CalibrationResult, validations: Sequence[ValidationResult]) -> Rows:

@@ -59,9 +59,9 @@ def situation_table(overview: Overview) -> Rows:
 def difference_table(overview: Overview) -> Rows:
     """What each variant really changes, as read back from the runs."""
     rows = [["variant", "against", "differs in"]]
-    for name, _, one in _situations(overview):
-        if isinstance(one, PredictionResult) and one.compare_with and one.differences:
-            rows.append([name, one.compare_with, "; ".join(part.text for part in one.differences)])
+    for one in overview.predictions:
+        if one.compare_with and one.differences:
+            rows.append([one.name, one.compare_with, "; ".join(part.text for part in one.differences)])
     return rows
 
 

@@ -28,10 +28,10 @@ from axqua.report.verdicts import parameter_verdict, tolerance_verdict
 from axqua.results.acceptance import tolerance_text
 from axqua.results.calibration import CalibrationResult, ParameterEstimate
 from axqua.results.checks import joint_verdict
+from axqua.results.comparison import Reading
 from axqua.results.extent import ExtentFit
 from axqua.results.fit import Fit
 from axqua.results.gauges import GaugeFit
-from axqua.results.readings import Reading
 from axqua.results.result import Check
 from axqua.results.validation import ValidationResult
 
@@ -41,8 +41,6 @@ TOPICS = {
     "targets": "Does the model reproduce the targets?",
     "validation": "Does it reproduce independent data?",
 }
-WITHOUT_BLUNDERS = "  without blunders"
-WORST = "Worst points"
 TOLERANCE_HEADERS = ("tolerance", "within it", "peak error", "verdict")
 _SUSPECT = 0.05  # a smaller probability, of a blunder or of a shared error, is not worth a cell
 _MANY = 8  # checks of one kind
@@ -72,9 +70,8 @@ def _worst_of(checks: Sequence[Check]) -> Check:
 
 def check_table(checks: Sequence[Check]) -> Rows:
     rows = [["topic", "subject", "check", "value", "bound", "threshold", "verdict", "advice"]]
-    rows += [
-        [c.topic, c.subject, c.label, shown(c.value), c.bound, stated(c.threshold), c.verdict, c.advice] for c in checks
-    ]
+    for c in checks:
+        rows.append([c.topic, c.subject, c.label, shown(c.value), c.bound, stated(c.threshold), c.verdict, c.advice])
     return rows
 
 
@@ -113,7 +110,6 @@ def comparison_tables(result: CalibrationResult | ValidationResult) -> dict[str,
         "Sources": source_table(result.fit_by_source),
         "Gauges": gauge_table(result.gauges),
         "Flood extent": extent_table(result.extents),
-        WORST: reading_table(result.worst_points),
     }
 
 
@@ -124,7 +120,7 @@ def fit_table(fit: Mapping[str, Fit]) -> Rows:
     for name, found in fit.items():
         rows.append([quantity_label(name), *_fit_cells(name, found)])
         if found.without_blunders and found.n_blunders:
-            rows.append([WITHOUT_BLUNDERS, *_fit_cells(name, found.without_blunders)])
+            rows.append(["  without blunders", *_fit_cells(name, found.without_blunders)])
     return filled(rows, "relative", "within band", "within tolerance")
 
 
@@ -179,9 +175,8 @@ def gauge_table(gauges: Mapping[str, GaugeFit]) -> Rows:
 
 
 def extent_table(extents: Mapping[str, ExtentFit]) -> Rows:
-    rows = [
-        ["flood extent", "critical success index", "flooded in both (ha)", "only modelled (ha)", "only observed (ha)"]
-    ]
+    kinds = "flooded in both", "only modelled", "only observed"
+    rows = [["flood extent", "critical success index", *(f"{kind} (ha)" for kind in kinds)]]
     for name, e in extents.items():
         areas = (amount(area, HECTARE) for area in (e.both, e.only_modelled, e.only_observed))
         rows.append([name, fixed(e.critical_success_index, 2), *areas])
@@ -248,17 +243,8 @@ def mode_table(summary: CalibrationResult) -> Rows:
 
 
 def discrepancy_table(summary: CalibrationResult) -> Rows:
-    header = [
-        "shared error in",
-        "probability",
-        "size",
-        "in the residuals",
-        "range",
-        "memory",
-        "points",
-        "effective points",
-    ]
-    rows = [[*header, "errors over stated"]]
+    optional = "size", "in the residuals", "range", "memory"
+    rows = [["shared error in", "probability", *optional, "points", "effective points", "errors over stated"]]
     for d in summary.discrepancy:
         quantity = QUANTITIES[d.quantity]
         name = f"{quantity.label}{' at gauges' if d.over_time else ''}, {d.situation}"
@@ -268,7 +254,7 @@ def discrepancy_table(summary: CalibrationResult) -> Rows:
         shape = [size, misfit, *reach] if 1 - d.probability_none > _SUSPECT else [""] * 4
         points = count(d.points), shown(d.effective_points, digits=2)
         rows.append([name, share(1 - d.probability_none), *shape, *points, fixed(d.scale, 1)])
-    return filled(rows, "size", "in the residuals", "range", "memory")
+    return filled(rows, *optional)
 
 
 def least_squares_table(summary: CalibrationResult, most: int | None = None) -> Rows:
@@ -280,13 +266,8 @@ def least_squares_table(summary: CalibrationResult, most: int | None = None) -> 
         others = {other: r for other, r in summary.least_squares.correlations[name].items() if other != name}
         partner = max(others, key=lambda other: abs(others[other] or 0), default=None)
         unit = summary.parameters[name].unit
-        rows.append(
-            [
-                f"{name} ({unit})" if unit else name,
-                shown(p.estimate, p.sd),
-                "wider than the limits" if p.sd is None else shown(p.sd, digits=2),
-                shown(p.composite_sensitivity, digits=2),
-                f"{partner} ({others[partner]:+.2f})" if partner else "",
-            ]
-        )
+        label = f"{name} ({unit})" if unit else name
+        sd = "wider than the limits" if p.sd is None else shown(p.sd, digits=2)
+        correlated = f"{partner} ({others[partner]:+.2f})" if partner else ""
+        rows.append([label, shown(p.estimate, p.sd), sd, shown(p.composite_sensitivity, digits=2), correlated])
     return rows

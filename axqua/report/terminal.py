@@ -68,7 +68,7 @@ def note_lines(notes: Sequence[str]) -> list[str]:
 
 def _comparison_lines(result: CalibrationResult | ValidationResult) -> list[str]:
     missed = [reading for reading in result.worst_points if reading.accepted is False]
-    lines = _titled("", *(rows for title, rows in tables.comparison_tables(result).items() if title != tables.WORST))
+    lines = _titled("", *tables.comparison_tables(result).values())
     return lines + _titled("The worst of the readings that miss their tolerance:", tables.reading_table(missed))
 
 

@@ -1,6 +1,6 @@
 """The words of all verdicts. The first sheet, the tables, the terminal and the plugin show the same ones."""
 
-from enum import StrEnum
+from typing import NamedTuple
 
 from axqua.core.situations import is_own_factor
 from axqua.inference.analysis.verdicts import NARROWED, WIDE
@@ -9,56 +9,49 @@ from axqua.results.calibration import CalibrationResult
 from axqua.results.result import Verdict
 
 
-class Finding(StrEnum):
+class Finding(NamedTuple):
     """What the measurements say of a parameter."""
 
-    DETERMINED = "determined"
-    TOGETHER = "determined together"
-    NARROWED = "only narrowed"
-    NOT_DETERMINED = "not determined"
-    AT_LOWER = "at its lower limit"
-    AT_UPPER = "at its upper limit"
-    LEANS_LOWER = "leans to its lower limit"
-    LEANS_UPPER = "leans to its upper limit"
-    NO_EFFECT = "has no effect"
-    # Of the factor on an uncertain discharge, which the measurements need not determine:
-    WITHIN_ERROR = "within its stated error"
-    BEYOND_ERROR = "beyond its stated error"
+    words: str
+    level: Verdict = "warn"
+    limit: str = ""  # its sentence among the limits on the first sheet, in which {} stands for the parameters
 
 
-_LEVELS: dict[Finding, Verdict] = {  # all others warn
-    Finding.DETERMINED: "pass",
-    Finding.TOGETHER: "pass",
-    Finding.WITHIN_ERROR: "pass",
-    Finding.NARROWED: "untested",
-}
+_UNDETERMINED = "The measurements do not determine {}. Results that depend on that stay uncertain."
+_NARROWED = "The measurements have only narrowed {}: much of the range that was allowed still fits."
+_NO_EFFECT = "No modelled value changes with {}, so the calibration says nothing about that."
+_AT_LIMIT = "The limits that were set hold back {}. That may hide another fault of the model."
+_LEANING = "The measurements narrow {} only a little, towards one of the limits that were set."
+_BEYOND_ERROR = "The measurements press the {} beyond its stated error. Check the gauging and the model."
 
 
 def finding(summary: CalibrationResult, parameter: str) -> Finding:
     """From the parameter's `verdict` in the JSON, and the width of its interval."""
     estimate = summary.parameters[parameter]
     width = estimate.width_ratio or 0
-    if is_own_factor(parameter):
-        is_at_limit = estimate.verdict in ("at_lower_limit", "at_upper_limit")
-        return Finding.BEYOND_ERROR if is_at_limit else Finding.WITHIN_ERROR
+    if is_own_factor(parameter) and estimate.is_at_limit:
+        return Finding("beyond its stated error", limit=_BEYOND_ERROR)
+    if is_own_factor(parameter):  # on an uncertain discharge, which the measurements need not determine
+        return Finding("within its stated error", "pass")
     if estimate.verdict == "identified" and width >= NARROWED:
-        return Finding.NARROWED
+        return Finding("only narrowed", "untested", _NARROWED)
     if estimate.verdict == "identified":
-        return Finding.TOGETHER if parameter in summary.only_in_combination else Finding.DETERMINED
+        return Finding("determined together" if parameter in summary.only_in_combination else "determined", "pass")
     if estimate.verdict == "no_effect":
-        return Finding.NO_EFFECT
+        return Finding("has no effect", limit=_NO_EFFECT)
     if estimate.verdict == "unconstrained" or width > WIDE:
-        return Finding.NOT_DETERMINED
-    if estimate.verdict == "at_lower_limit":
-        return Finding.LEANS_LOWER if width >= NARROWED else Finding.AT_LOWER
-    return Finding.LEANS_UPPER if width >= NARROWED else Finding.AT_UPPER
+        return Finding("not determined", limit=_UNDETERMINED)
+    side = "lower" if estimate.verdict == "at_lower_limit" else "upper"
+    if width >= NARROWED:
+        return Finding(f"leans to its {side} limit", limit=_LEANING)
+    return Finding(f"at its {side} limit", limit=_AT_LIMIT)
 
 
 def parameter_verdict(summary: CalibrationResult, parameter: str) -> Judged:
     found = finding(summary, parameter)
     if max(mode.low95[parameter] for mode in summary.modes) > min(mode.high95[parameter] for mode in summary.modes):
-        return Judged(f"{found} (separate modes)", "warn")
-    return Judged(found.value, _LEVELS.get(found, "warn"))
+        return Judged(f"{found.words} (separate modes)", "warn")
+    return Judged(found.words, found.level)
 
 
 def tolerance_verdict(accepted: bool | None) -> str:

@@ -9,7 +9,6 @@ from openpyxl.styles import Alignment, Border, Font, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.worksheet import Worksheet
 
-from axqua.core.files import replacing
 from axqua.report import situations, tables
 from axqua.report.cells import Rows, Shown, filled
 from axqua.report.follow_up_tables import follow_up_sentences, follow_up_tables
@@ -28,8 +27,7 @@ def write_workbook(folder: Path, overview: Overview) -> None:
     for title, parts in _sheets(overview):
         if kept := {heading: rows for heading, rows in parts.items() if len(rows) > 1}:
             _fill(book.create_sheet(title), kept)
-    with replacing(folder / WORKBOOK) as scratch:
-        book.save(scratch)
+    book.save(folder / WORKBOOK)
 
 
 def _sheets(overview: Overview) -> Iterator[tuple[str, Mapping[str, Rows]]]:
@@ -43,9 +41,8 @@ def _sheets(overview: Overview) -> Iterator[tuple[str, Mapping[str, Rows]]]:
     for kind, current in overview.current.items():
         for result in current.values():
             notes = [note for note in result.notes if note not in summary.notes]
-            texts += [
-                [f"{kind} {result.name}", text] for text in (" ".join(follow_up_sentences(result)), *notes) if text
-            ]
+            said = " ".join(follow_up_sentences(result))
+            texts += [[f"{kind} {result.name}", text] for text in (said, *notes) if text]
     texts += [["out of date", notice] for notice in overview.notices]
     yield "Summary", {"": [["project", summary.name], *texts]}
     yield "Parameters", {"": _parameter_table(summary), "Separate modes": tables.mode_table(summary)}
@@ -58,6 +55,7 @@ def _sheets(overview: Overview) -> Iterator[tuple[str, Mapping[str, Rows]]]:
         ("Before and after", tables.before_table(summary)),
         ("Acceptance", sheet.fit if has_tolerance(summary) else []),
         *compared.items(),
+        ("Worst points", tables.reading_table(summary.worst_points)),
         ("Blunders", tables.reading_table(summary.blunders)),
         ("Shared errors", tables.discrepancy_table(summary)),
         ("Further measurements", tables.suggestion_table(summary)),
@@ -79,8 +77,8 @@ def _parameter_table(summary: CalibrationResult) -> Rows:
 
 def _fill(sheet: Worksheet, parts: Mapping[str, Rows]) -> None:
     """The tables one below the other."""
-    bold, line, wrapped = Font(bold=True), Border(bottom=Side("thin")), Alignment(wrap_text=True, vertical="top")
-    row, widths = 1, dict[int, int]()
+    row = 1
+    widths: dict[int, int] = {}
     for heading, rows in parts.items():
         if heading:
             _write(sheet.cell(row, 1), heading).font = Font(bold=True, size=12)
@@ -90,9 +88,10 @@ def _fill(sheet: Worksheet, parts: Mapping[str, Rows]) -> None:
                 cell = _write(sheet.cell(row + number, column), text)
                 widths[column] = max(widths.get(column, 10), len(text))
                 if number == 0:
-                    cell.font, cell.border = bold, line
+                    cell.font = Font(bold=True)
+                    cell.border = Border(bottom=Side("thin"))
                 if len(text) > _WIDEST:
-                    cell.alignment = wrapped
+                    cell.alignment = Alignment(wrap_text=True, vertical="top")
         row += len(rows) + 1
     for column, width in widths.items():
         sheet.column_dimensions[get_column_letter(column)].width = min(width, _WIDEST) + 3

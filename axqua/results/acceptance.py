@@ -32,16 +32,21 @@ def with_tolerances(table: pd.DataFrame, of_source: Callable[[str], Acceptance])
     return table.assign(tolerance=allowed)
 
 
-def judged(fits: Mapping[str, Fit], rows: pd.DataFrame, tolerances: Acceptance) -> dict[str, Fit]:
-    """The `fits` of one source by quantity, with their verdicts. `rows` are its residuals, blunders included."""
+def judged(
+    fits: Mapping[str, Fit], rows: pd.DataFrame, tolerances: Acceptance, can_pass: bool = True
+) -> dict[str, Fit]:
+    """The `fits` of one source by quantity, with their verdicts. `rows` are its residuals, blunders included.
+
+    Unless it `can_pass`, a source that meets its tolerance gets no verdict.
+    """
     found = dict(fits)
     for quantity, fit in fits.items():
         if fit.within_acceptance is None:
             continue
         peak = _worst_peak(rows[rows["quantity"] == quantity])
         accepted = fit.within_acceptance >= ACCEPTED and (peak is None or peak.is_within)
-        verdict = {"tolerance": tolerances[quantity], "peak": peak, "accepted": accepted}
-        found[quantity] = fit.model_copy(update=verdict)
+        verdict = None if accepted and not can_pass else accepted
+        found[quantity] = fit.model_copy(update={"tolerance": tolerances[quantity], "peak": peak, "accepted": verdict})
     return found
 
 

@@ -13,26 +13,25 @@ import pandas as pd
 
 from axqua.core.files import digest
 from axqua.core.situations import DISCHARGE_FACTOR, discharge_of
-from axqua.core.text import slug
+from axqua.core.text import listed, slug
 from axqua.inference.analysis.least_squares import Objective
 from axqua.inference.result import EngineResult
 from axqua.results import run_table
 from axqua.results.bands import calibration_band
-from axqua.results.built_fit import built_fit
-from axqua.results.calibration import CalibrationResult, GroupDiscrepancy, Provenance, Suggestion
-from axqua.results.comparison import Comparison, Modelled
+from axqua.results.calibration import BuiltFit, CalibrationResult, GroupDiscrepancy, Provenance
+from axqua.results.comparison import Comparison, Modelled, blunders
 from axqua.results.description import model_description
+from axqua.results.fit import fit_by_quantity
 from axqua.results.least_squares import least_squares_view
 from axqua.results.origin import calibration_origin, problem_digest
 from axqua.results.posterior_checks import instability_checks, learning_checks, posterior_findings
-from axqua.results.readings import blunders
 from axqua.results.residual_checks import target_checks
 from axqua.results.result import SMOKE_NOTE
-from axqua.results.river_axis import RiverAxis, find_river_axis
+from axqua.results.river_axis import find_river_axis
 from axqua.results.run_table import Runs
 from axqua.results.suggestions import suggestions
 from axqua.results.surveyed import empty_notes, surveyed
-from axqua.results.zones import ZoneMap, with_zone_names, zone_map, zone_names
+from axqua.results.zones import ZoneMap, zone_map, zone_names
 from axqua.runs.run import Run
 from axqua.study.study import Study, Survey
 
@@ -63,10 +62,9 @@ def assess(
     residuals = comparison.residuals
     learned = residuals if residuals["fitted"].all() else residuals[residuals["fitted"]].reset_index(drop=True)
     view = least_squares_view(posterior, learned["quantity"])
-    findings = posterior_findings(study.solver.model, posterior, view.effects)
-    provenance = _provenance(study)
     names = zone_names(study.case)
-    suggested = suggestions(study, posterior, [row[highest] for row in runs], nearest[highest], learned)
+    findings = posterior_findings(study.solver.model, posterior, view.effects, names)
+    provenance = _provenance(study)
     notes = list(dict.fromkeys(_notes(study, posterior, runs, fitted, comparison)))
     result = CalibrationResult(
         name=study.case.name,
@@ -77,18 +75,15 @@ def assess(
         failed_runs=sum(not all(run.ok for run in together) for together in runs),
         stopped=posterior.stopped,
         draws=len(posterior.draws),
-        parameters=with_zone_names(findings.parameters, study.parameters, names),
+        parameters=findings.parameters,
         combinations=findings.combinations,
         modes=findings.modes,
         best_run=None if posterior.best_run is None else posterior.best_run + 1,
         fit_from="emulator" if posterior.best_run is None else "run",
         fit=comparison.fit,
         fit_by_situation=comparison.fit_by_situation,
-        fit_by_source=comparison.fit_by_source,
+        **comparison.fields(),
         acceptance=study.case.calibration.acceptance,
-        accepted=comparison.accepted,
-        worst_points=comparison.worst_points,
-        gauges=comparison.gauges,
         extents={name: extent.fit for name, extent in comparison.extents.items()},
         blunders=blunders(residuals, _LISTED_BLUNDERS),
         checks=[
@@ -112,8 +107,8 @@ def assess(
             survey.name: surveyed(study, survey, run, own, _discharge_factor(posterior, survey))
             for survey, run, own in zip(study.calibration, nearest, _by_survey(study, fitted), strict=True)
         },
-        before=built_fit(posterior, learned),
-        suggestions=[_with_km(one, axis) for one in suggested],
+        before=_built_fit(posterior, learned),
+        suggestions=suggestions(study, posterior, [row[highest] for row in runs], nearest[highest], learned, axis),
         river_axis=axis,
         description=model_description(study.solver.model, nearest[highest]),
     )
@@ -127,11 +122,6 @@ def assess(
     }
     zones = zone_map(study.solver.model, study.parameters, findings.parameters, names)
     return Assessment(result, posterior, view.objective, comparison, tables, zones)
-
-
-def _with_km(suggestion: Suggestion, axis: RiverAxis | None) -> Suggestion:
-    km = axis.locate(np.array([suggestion.x]), np.array([suggestion.y]))[0].item() if axis else None
-    return suggestion.model_copy(update={"km": km})
 
 
 def _discharge_factor(posterior: EngineResult, survey: Survey) -> float:
@@ -193,6 +183,24 @@ def _notes(
             "only the fitted quantities. Raise `max_runs` to get them from the solver."
         )
     yield from comparison.notes
+
+
+def _built_fit(posterior: EngineResult, learned: pd.DataFrame) -> BuiltFit:
+    """From a run that had the built values, else from the emulator. `learned` has a row for each of its outputs."""
+    space = posterior.space
+    built = np.array([parameter.built for parameter in space], float)
+    if unknown := [parameter.name for parameter in space if parameter.built is None]:
+        return BuiltFit(fit_from=None, fit={}, reason=f"the built value of {listed(unknown)} is unknown")
+    has_built = np.isclose(posterior.parameters, built, rtol=1e-9, atol=0).all(axis=1)
+    runs = np.flatnonzero(has_built & np.isfinite(posterior.outputs[:, 0]))
+    targets = learned.filter(["quantity", "measured", "error", "tolerance"])
+    if len(runs):
+        fit = fit_by_quantity(targets.assign(modelled=posterior.outputs[runs[0]]))
+        return BuiltFit(fit_from="run", run=runs[0] + 1, fit=fit)
+    if beyond := [p.name for p, value in zip(space, built, strict=True) if not p.min <= value <= p.max]:
+        return BuiltFit(fit_from=None, fit={}, reason=f"the built value of {listed(beyond)} lies outside its limits")
+    fit = fit_by_quantity(targets.assign(modelled=posterior.predict(built[None])[0]))
+    return BuiltFit(fit_from="emulator", fit=fit)
 
 
 def _discrepancies(posterior: EngineResult, learned: pd.DataFrame) -> Iterator[GroupDiscrepancy]:

@@ -27,13 +27,7 @@ SUMMARY = "summary.json"  # for users: the result, with the checks of its valida
 class Calibrated:
     result: CalibrationResult
     draws: np.ndarray  # (m, d), in the order of the result's parameters
-    changed: tuple[str, ...]  # what it was made from that is no longer so; never the model
-
-    @property
-    def notes(self) -> list[str]:
-        """For the report of a job that builds on it. Tolerances and kilometres change none of its values."""
-        changed = [part for part in self.changed if part not in (ACCEPTANCE, KILOMETRES)]
-        return [f"The case has changed since the calibration that was used: {listed(changed)}."] if changed else []
+    notes: list[str]  # for the report of a job that builds on it
 
 
 def load_calibration(folder: Path) -> CalibrationResult:
@@ -85,7 +79,10 @@ def read_calibration(study: Study, results: Path) -> Calibrated:
             "The calibration has started over and has not ended, so the last one may be that of another model. "
             f"Run {submit} to finish it."
         )
-    return Calibrated(result, draws, tuple(calibration_changes(study, result)))
+    # Tolerances and kilometres change none of its values.
+    changed = [part for part in calibration_changes(study, result) if part not in (ACCEPTANCE, KILOMETRES)]
+    notes = [f"The case has changed since the calibration that was used: {listed(changed)}."] if changed else []
+    return Calibrated(result, draws, notes)
 
 
 def _read_draws(folder: Path, result: CalibrationResult) -> np.ndarray:

@@ -4,12 +4,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from axqua.results.built_fit import BuiltFit
+from axqua.results.comparison import Reading
 from axqua.results.extent import ExtentFit
 from axqua.results.fit import Fit
 from axqua.results.gauges import GaugeFit
 from axqua.results.least_squares import LeastSquares
-from axqua.results.readings import Reading
 from axqua.results.result import Check, Number, Record, Result
 from axqua.results.river_axis import RiverAxis
 from axqua.results.run_table import FailedRun
@@ -34,6 +33,10 @@ class ParameterEstimate(Record):
     law: str | None
     built: Number = None
     zone_name: str | None = None  # of the polygons of its zones
+
+    @property
+    def is_at_limit(self) -> bool:
+        return self.verdict in ("at_lower_limit", "at_upper_limit")
 
 
 class ParameterGroup(Record):
@@ -80,6 +83,15 @@ class Suggestion(Record):
     parameter: str  # whose interval it narrows most
     narrowing: float  # by this share
     km: Number = None
+
+
+class BuiltFit(Record):
+    """The fit with the built model's values, over the fitted targets."""
+
+    fit_from: Literal["run", "emulator"] | None  # None where neither can give it
+    run: int | None = None
+    fit: dict[str, Fit]
+    reason: str = ""  # why there is none
 
 
 class Provenance(Record):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,15 +16,39 @@ from axqua.core.text import counted
 from axqua.results.acceptance import acceptance_checks, judged, with_tolerances
 from axqua.results.checks import Checker
 from axqua.results.extent import ExtentMap, compare_extent
-from axqua.results.fit import Acceptance, Fit, fit_by_quantity
-from axqua.results.gauges import GaugeFit, gauge_fits
+from axqua.results.fit import Acceptance, Fit, fit_by_quantity, in_tolerances, is_blunder
+from axqua.results.gauges import GaugeFit, gauge_fits, one_for_each_gauge
 from axqua.results.profile import Profile, longitudinal_profile
-from axqua.results.readings import Reading, worst_points
-from axqua.results.result import Check, Topic
+from axqua.results.result import Check, Number, Record, Topic
 from axqua.results.river_axis import RiverAxis, with_km
 from axqua.runs.run import Run
 from axqua.study.entries import tolerances_of
 from axqua.study.study import Study, Survey
+
+_WORST = 10  # readings, which a reader still looks up one by one
+
+
+class Reading(Record):
+    """A row of `residuals.csv`."""
+
+    situation: str
+    id: str
+    quantity: str
+    measured: float
+    modelled: float
+    difference: float
+    difference_in_sigmas: float
+    time: Number
+    gauge: str
+    file: str
+    row: int  # 0 where the file has none
+    km: Number
+    blunder_probability: Number = None
+    accepted: bool | None = None  # None without a tolerance
+
+    @classmethod
+    def each(cls, table: pd.DataFrame) -> list[Self]:
+        return [cls(**row) for row in table.filter(list(cls.model_fields)).to_dict("records")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +105,7 @@ class Comparison:
     gauges: dict[str, GaugeFit]  # by the gauge's name
     profiles: dict[str, Profile]
     extents: dict[str, ExtentMap]
+    can_pass: bool = True  # False where too little was compared for a tolerance to count as met
 
     @classmethod
     def of(cls, study: Study, modelled: Sequence[Modelled], axis: RiverAxis | None) -> Self:
@@ -124,12 +149,19 @@ class Comparison:
         uses = Counter(source for source, _ in self._source_fits)
         return {key[0] if uses[key[0]] == 1 else ", ".join(key): fit for key, fit in self._source_fits.items()}
 
-    @property
-    def accepted(self) -> bool | None:
-        """Whether every source meets each of its tolerances; None without one."""
+    def fields(self) -> dict[str, Any]:
+        """What the results of a calibration and a validation both keep.
+
+        `accepted` says whether every source meets each of its tolerances, and is None without one.
+        """
         fits = (fit for of_source in self._source_fits.values() for fit in of_source.values())
         verdicts = [fit.accepted for fit in fits if fit.accepted is not None]
-        return all(verdicts) if verdicts else None
+        return {
+            "accepted": all(verdicts) if verdicts else None,
+            "fit_by_source": self.fit_by_source,
+            "gauges": self.gauges,
+            "worst_points": worst_points(self.residuals),
+        }
 
     def acceptance_checks(self, topic: Topic) -> list[Check]:
         alone = topic == "targets" and len(self.surveys) == 1
@@ -139,10 +171,6 @@ class Comparison:
                 checker = Checker.of_targets(topic, quantity, situation, alone=alone)
                 checks += acceptance_checks(checker.of_source(source), fit)
         return checks
-
-    @property
-    def worst_points(self) -> list[Reading]:
-        return worst_points(self.residuals)
 
     @property
     def notes(self) -> list[str]:
@@ -164,8 +192,30 @@ class Comparison:
     @cached_property
     def _source_fits(self) -> dict[tuple[str, str], dict[str, Fit]]:
         """By source and situation, and then by quantity."""
-        return {
-            (str(source), situation): judged(self._fit_of(rows), rows, self.tolerances(situation, str(source)))
-            for situation, table in self.by_situation()
-            for source, rows in table.groupby("source", sort=False)
-        }
+        fits = {}
+        for situation, table in self.by_situation():
+            for source, rows in table.groupby("source", sort=False):
+                tolerances = self.tolerances(situation, str(source))
+                fits[str(source), situation] = judged(self._fit_of(rows), rows, tolerances, self.can_pass)
+        return fits
+
+
+def blunders(table: pd.DataFrame, most: int) -> list[Reading]:
+    """The `most` that lie farthest off, in the order of their files."""
+    found = table[is_blunder(table)]
+    largest = np.argsort(-found["difference_in_sigmas"].abs().to_numpy(), kind="stable")[:most]
+    return Reading.each(found.iloc[np.sort(largest)])
+
+
+def worst_points(table: pd.DataFrame, count: int = _WORST) -> list[Reading]:
+    """Those that use most of their tolerance; without any tolerance, the largest differences in sigmas.
+
+    A gauge stands once, with its worst reading.
+    """
+    used = in_tolerances(table["difference"], table.get("tolerance", np.nan))
+    has_tolerance = np.isfinite(used).any()
+    size = used if has_tolerance else table["difference_in_sigmas"].abs().to_numpy()
+    candidates = one_for_each_gauge(table, size, 1)
+    chosen = pd.Series(size[candidates], candidates).dropna().nlargest(count).index
+    found = table.iloc[chosen]
+    return Reading.each(found.assign(accepted=used[chosen] <= 1) if has_tolerance else found)

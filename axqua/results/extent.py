@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from axqua.core.targets import MAXIMUM
+from axqua.core.quantities import DEPTH, LEVEL
 from axqua.results.grid import Grid
 from axqua.results.result import Number, Record
-from axqua.results.sampling import moment, water_at
+from axqua.results.sampling import water_on_grid
 from axqua.runs.run import Run
 from axqua.solvers.solver import Solver
 from axqua.study.study import Survey
@@ -43,14 +43,10 @@ class ExtentMap:
 
 def compare_extent(solver: Solver, survey: Survey, run: Run) -> ExtentMap | None:
     """None where no extent was observed, or the run cannot answer between its points."""
-    if not (len(survey.extents) and len(solver.model.outline)):
+    if not (len(survey.extents) and (found := water_on_grid(solver, run, _CELLS, (LEVEL, DEPTH), at_peak=True))):
         return None
-    grid = Grid.over(solver.model.outline, _CELLS)
-    centres = grid.centres
-    water = water_at(solver, run, centres, moment(solver, run) and MAXIMUM)
-    if water is None:
-        return None
+    grid, water = found
     inside = np.isfinite(water.values[:, 0])
     flooded = shapely.union_all(shapely.make_valid(list(survey.extents)))
     shapely.prepare(flooded)
-    return ExtentMap(grid, inside & ~water.dry, inside & shapely.contains_xy(flooded, centres[:, 0], centres[:, 1]))
+    return ExtentMap(grid, inside & ~water.dry, inside & shapely.contains_xy(flooded, grid.centres))

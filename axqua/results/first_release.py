@@ -15,8 +15,8 @@ from axqua.core.errors import InputError
 from axqua.core.files import plain, read_json
 from axqua.core.origin import Origin
 from axqua.results.calibration import CalibrationResult
-from axqua.results.fit import column_name
 from axqua.results.origin import PROBLEM, SITUATION, model_parts, survey_part
+from axqua.results.point_table import column_name
 from axqua.results.result import FollowUpResult
 from axqua.runs.records import RECORD, RUNS
 from axqua.study.outflow import Outflow

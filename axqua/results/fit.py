@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from axqua.core.targets import rms
-from axqua.core.text import slug
 from axqua.inference.analysis.residuals import correlation
 from axqua.inference.error_model.findings import BLUNDER
 from axqua.results.result import Number, Record
@@ -121,8 +120,3 @@ def is_blunder(table: pd.DataFrame) -> np.ndarray:
 def is_edge(table: pd.DataFrame) -> np.ndarray:
     """Which rows are points of an observed extent's edge, and no readings."""
     return table["extent_edge"].to_numpy(bool) if "extent_edge" in table else np.zeros(len(table), bool)
-
-
-def column_name(quantity: str, part: str) -> str:
-    """Such as `water_depth_modelled`."""
-    return f"{slug(quantity).replace('-', '_')}_{part}"

@@ -37,28 +37,26 @@ class LeastSquaresView:
     sensitivity: dict[str, Any]
 
 
-def least_squares_view(calibration: EngineResult, quantities: pd.Series) -> LeastSquaresView:
+def least_squares_view(posterior: EngineResult, quantities: pd.Series) -> LeastSquaresView:
     """`quantities` names the quantity of each output."""
 
     def named(values: Any) -> dict[str, Any]:
         return dict(zip(space.names, values, strict=True))
 
-    space = calibration.space
-    observations = calibration.observations
-    best = calibration.best
+    space = posterior.space
+    observations = posterior.observations
+    best = posterior.best
     # The quartiles, since a long tail would make the finite differences coarse.
-    quartiles = np.quantile(calibration.draws, [0.25, 0.75], axis=0)
+    quartiles = np.quantile(posterior.draws, [0.25, 0.75], axis=0)
     scale = np.maximum(np.ptp(quartiles, axis=0), 1e-9 * (space.upper - space.lower))
-    objective = Objective(
-        calibration.predict, observations.value, observations.sigma(), space.lower, space.upper, scale
-    )
+    objective = Objective(posterior.predict, observations.value, observations.sigma(), space.lower, space.upper, scale)
     found = estimate(objective, best)
     spreads = [prior_spread(prior, value) for prior, value in zip(space.priors, best, strict=True)]
     effects = objective.jacobian(best) / objective.sigma[:, None] * spreads
     sensitivities = np.sqrt(np.mean(np.square(effects), axis=0))
     codes, kinds = pd.factorize(quantities)
-    first, total = sobol_indices(calibration.predict, objective.sigma, codes, len(space), space.quantile)
-    by_run = np.array([np.square(objective.weighted(outputs)).sum() for outputs in calibration.outputs])
+    first, total = sobol_indices(posterior.predict, objective.sigma, codes, len(space), space.quantile)
+    by_run = np.array([np.square(objective.weighted(outputs)).sum() for outputs in posterior.outputs])
     minimum = float(found.squares.sum())
     figures = zip(found.values, found.sd, found.sensitivities * np.abs(found.values), strict=True)
     summary = LeastSquares(

@@ -12,11 +12,9 @@ from axqua.core.text import percent
 from axqua.flow.frames import Frames
 from axqua.flow.inundation import EXTENTS, FloodMap, NodeFlood, flood_map
 from axqua.flow.walls import wall_nodes
-from axqua.results.change import counts_for
-from axqua.results.fit import column_name
 from axqua.results.flooded_land import PROBABILITY
+from axqua.results.point_table import column_name, counts_for, without_films
 from axqua.results.result import Record
-from axqua.results.river_points import without_films
 from axqua.results.situation import Banded
 from axqua.study.study import Study, Survey
 from axqua.study.terrain import mesh_cells, terrain_cells

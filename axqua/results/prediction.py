@@ -1,6 +1,6 @@
 """The result of a prediction: the calibrated model in a situation without measurements."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,30 +11,20 @@ from axqua.core.quantities import DEPTH, LEVEL, SPEED, quantity_label
 from axqua.core.targets import END, MAXIMUM
 from axqua.core.text import listed
 from axqua.inference.bands import CAUSES
-from axqua.results.bands import Bands, extrapolation_notes, situation_bands
+from axqua.results.bands import extrapolation_notes
 from axqua.results.calibrated import Calibrated
-from axqua.results.change import DRY_TODAY, Change, Extreme, change_columns, change_of, counts_for
 from axqua.results.differences import Difference, proven_differences
-from axqua.results.fit import column_name
-from axqua.results.flooded_land import PROBABILITY
-from axqua.results.freeboard import freeboard_columns, least_freeboard
 from axqua.results.maps import Mapped, Wall, mapped
+from axqua.results.point_table import DRY_TODAY, along_river, column_name, counts_for, with_band, without_films
+from axqua.results.prediction_table import FREEBOARD, prediction_table
 from axqua.results.result import Number, Record
-from axqua.results.river_axis import RiverAxis
-from axqua.results.river_points import along_river, without_films
+from axqua.results.river_axis import RiverAxis, find_river_axis
 from axqua.results.sampling import frames_of
 from axqua.results.series import Hydrographs, SeriesSummary
-from axqua.results.situation import (
-    Banded,
-    SituationResult,
-    axis_of,
-    point_columns,
-    points_inside,
-    situation_fields,
-    situation_notes,
-)
+from axqua.results.situation import Banded, SituationResult, situation_fields, situation_notes
 from axqua.runs.band_runs import BandRuns
 from axqua.runs.resampling import resampled
+from axqua.runs.run import Run
 from axqua.study.planned import own_values
 from axqua.study.predictions import at_nodes, states
 from axqua.study.study import Study, Survey
@@ -47,6 +37,28 @@ class Predicted(Record):
     max: Number
     mean_band_width: Number = None
     shares: dict[str, Number] | None = None
+
+
+class Extreme(Record):
+    """A change or a freeboard at one point."""
+
+    id: str
+    x: float
+    y: float
+    value: float
+    low95: Number = None
+    high95: Number = None
+    km: Number = None  # of a node, whose number tells a reader nothing
+
+
+class Change(Record):
+    """Of one quantity, planned minus present, over the points that count for it."""
+
+    n: int
+    mean: Number = None
+    highest: Extreme | None = None
+    lowest: Extreme | None = None
+    mean_band_width: Number = None
 
 
 class PredictionResult(SituationResult):
@@ -80,15 +92,21 @@ class PredictionResult(SituationResult):
         """Such as "highest water level (m)"."""
         return {MAXIMUM: "highest ", END: "final "}.get(self.statistic or "", "") + quantity_label(quantity)
 
+    @property
+    def main_change(self) -> str:
+        """The quantity whose change sums up a compared state: the level, or else the depth, or else the first."""
+        return next(name for name in (LEVEL, DEPTH, *self.change) if name in self.change)
+
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
     """A prediction's result, with all that its files and figures are made from."""
 
     result: PredictionResult
-    survey: Survey
+    run: Run  # whose values are reported
     table: pd.DataFrame
     axis: RiverAxis | None
+    triangles: np.ndarray | None  # where the points are the nodes of a mesh
     in_river: np.ndarray  # the points whose level is the river's
     map: Mapped | None
     series: Hydrographs | None
@@ -99,29 +117,42 @@ def prediction(
 ) -> Forecast:
     """`made` has the survey's runs, and then those of the present state if it is compared with one."""
     run = made[0].reported
-    table, bands = _table(study, calibrated, survey, made)
+    table, band_notes = prediction_table(study, survey, calibrated.result, made)
     inside = table["inside_model"].to_numpy()
-
-    notes = [*situation_notes(study, calibrated, run), *_planned_notes(study, calibrated, survey, table)]
-    notes += bands.notes if bands else [*extrapolation_notes(study, survey.situation), *run.outcome.notes]
-    axis = axis_of(study, calibrated, run)
-    is_mesh = study.triangles(survey) is not None
     wet = inside & ~run.output.dry
-    in_river = without_films(table, wet) if is_mesh else wet
+    triangles = study.triangles(survey)
+    in_river = wet if triangles is None else without_films(table, wet)
+    axis = find_river_axis(study, run, calibrated.result.river_axis)
+
     fields = survey.situation.described() | situation_fields(study, calibrated, survey, run, inside)
-    fields |= _compared(survey, table, axis if is_mesh else None)
+    notes = situation_notes(study, calibrated, run)
+    own = own_values(study, survey, calibrated.result.best)
+    if own.changed:
+        fields["own_values"] = own.changed
+        values = listed([f"{name} = {value:g}" for name, value in own.changed.items()], 12)
+        notes.append(f"The planned model sets {values} itself. Its own values are used there, and taken as exact.")
+    if own.missing:
+        notes.append(f"The planned model has no {listed(own.missing, 12)}, so those calibrated values are not used.")
     if survey.present:
+        fields["compare_with"] = survey.present.name
         fields["differences"] = proven_differences(study, made[1].reported, run)
+        has_present = table[column_name(survey.quantities[0], "present")].notna()
+        fields["n_newly_wet"] = (wet & table[DRY_TODAY]).sum()
+        fields["n_newly_dry"] = (run.output.dry & ~table[DRY_TODAY] & has_present).sum()
+        fields |= _changes(table, survey.quantities, None if triangles is None else axis)
+        if of_present := [note for note in made[1].reported.outcome.notes if note not in run.outcome.notes]:
+            notes.append(f"In {survey.present.name}: {' '.join(of_present)}")
+        if beyond := (inside & ~has_present).sum():
+            notes.append(f"{beyond:,} points lie outside the model of {survey.present.name}, so they have no change.")
+    notes += [*extrapolation_notes(study, survey.situation), *run.outcome.notes, *band_notes]
     if found := _map(study, calibrated, survey, made, table):
         fields |= found.fields()
         notes += found.notes
     if series:
         fields["series"] = series.summaries
         notes += series.notes
-    if least := least_freeboard(table):
-        fields["least_freeboard"] = least
-    if kept := own_values(study, survey, calibrated.result.best).changed:
-        fields["own_values"] = kept
+    if FREEBOARD in table and table[FREEBOARD].notna().any():
+        fields["least_freeboard"] = with_band(table, FREEBOARD).loc[table[FREEBOARD].idxmin()].to_dict()
     result = PredictionResult(
         **fields,
         statistic=survey.points.statistic[0] or None,
@@ -129,26 +160,7 @@ def prediction(
         summary={name: _summary(table, in_river if name == LEVEL else wet, name) for name in survey.quantities},
         notes=list(dict.fromkeys(notes)),
     )
-    return Forecast(result, survey, table, axis, in_river, found, series)
-
-
-def _table(
-    study: Study, calibrated: Calibrated, survey: Survey, made: Sequence[BandRuns]
-) -> tuple[pd.DataFrame, Bands | None]:
-    """A row for each of the survey's points."""
-    own = made[0]
-    output = own.reported.output
-    points = survey.points
-    inside = points_inside(survey, own.reported)
-    bands = situation_bands(study, survey, calibrated.result, own) if own.spread else None
-    columns = {"id": points.ids, "x": points.x, "y": points.y, "inside_model": inside, "dry_in_model": output.dry}
-    columns |= point_columns(survey, survey.quantities, _parts(output.values, bands))
-    if bands and bands.flood_probability is not None:
-        columns[PROBABILITY] = bands.flood_probability.round(4)
-    columns |= freeboard_columns(study, survey, calibrated.result, own)
-    if survey.present:
-        columns |= change_columns(survey, *made)
-    return pd.DataFrame(columns, copy=False), bands
+    return Forecast(result, run, table, axis, triangles, in_river, found, series)
 
 
 def _map(
@@ -161,18 +173,8 @@ def _map(
     if not frames.mesh.are_nodes(survey.points.x, survey.points.y):
         survey = at_nodes(survey, frames.mesh)
         made = [resampled(study, runs, state) for runs, state in zip(made, states(survey), strict=True)]
-        table = _table(study, calibrated, survey, made)[0]
+        table = prediction_table(study, survey, calibrated.result, made)[0]
     return mapped(study, survey, frames, table)
-
-
-def _parts(modelled: np.ndarray, band: Bands | None) -> dict[str, np.ndarray]:
-    """The columns of each quantity, by their ending. A band is widened where it would miss the modelled value."""
-    parts = {"modelled": modelled}
-    if not band:
-        return parts
-    for kind, low, high in (("", band.true_low95, band.true_high95), ("measured_", band.low95, band.high95)):
-        parts |= {f"{kind}low95": np.minimum(low, modelled), f"{kind}high95": np.maximum(high, modelled)}
-    return parts | {f"share_{cause}": share for cause, share in band.shares.items()}
 
 
 def _summary(table: pd.DataFrame, wet: np.ndarray, quantity: str) -> Predicted:
@@ -188,34 +190,27 @@ def _summary(table: pd.DataFrame, wet: np.ndarray, quantity: str) -> Predicted:
     return Predicted(mean=values.mean(), max=values.max(), mean_band_width=width.mean(), shares=shares)
 
 
-def _compared(survey: Survey, table: pd.DataFrame, axis: RiverAxis | None) -> dict[str, object]:
-    """The fields on the change from the present state, if there is one.
+def _changes(table: pd.DataFrame, quantities: Sequence[str], axis: RiverAxis | None) -> dict[str, dict[str, Change]]:
+    """The fields `change` and `change_along_river`.
 
     Single nodes at a bank may change by far more than the river does, so its `axis` gets a summary of its own.
     """
-    if not survey.present:
-        return {}
+    everywhere = {name: _change(table, counts_for(table, name), name, axis) for name in quantities}
     on_line = {}
-    if axis and LEVEL in survey.quantities:
-        on_line[LEVEL] = change_of(along_river(table, axis, counts_for(table, LEVEL)), LEVEL, axis)
-    dry, was_dry = table["dry_in_model"], table[DRY_TODAY]
-    return {
-        "compare_with": survey.present.name,
-        "change": {quantity: change_of(table, quantity, axis) for quantity in survey.quantities},
-        "change_along_river": on_line,
-        "n_newly_wet": (was_dry & ~dry & table["inside_model"]).sum(),
-        "n_newly_dry": (dry & ~was_dry & table[column_name(survey.quantities[0], "present")].notna()).sum(),
-    }
+    if axis and LEVEL in quantities:
+        line = along_river(table, axis, counts_for(table, LEVEL))
+        on_line[LEVEL] = _change(line, np.ones(len(line), bool), LEVEL, axis)
+    return {"change": everywhere, "change_along_river": on_line}
 
 
-def _planned_notes(study: Study, calibrated: Calibrated, survey: Survey, table: pd.DataFrame) -> Iterator[str]:
-    own = own_values(study, survey, calibrated.result.best)
-    if own.changed:
-        values = listed([f"{name} = {value:g}" for name, value in own.changed.items()], 12)
-        yield f"The planned model sets {values} itself. Its own values are used there, and taken as exact."
-    if own.missing:
-        yield f"The planned model has no {listed(own.missing, 12)}, so those calibrated values are not used."
-    if survey.present:
-        present = table[column_name(survey.quantities[0], "present")]
-        if beyond := (table["inside_model"] & present.isna()).sum():
-            yield f"{beyond:,} points lie outside the model of {survey.present.name}, so they have no change."
+def _change(table: pd.DataFrame, counts: np.ndarray, quantity: str, axis: RiverAxis | None) -> Change:
+    """Over the points that `counts` marks. With an `axis`, the extremes get their kilometre."""
+    rows = with_band(table, column_name(quantity, "change"))[counts]
+    if rows.empty:
+        return Change(n=0)
+    ends = rows.iloc[[rows["value"].argmax(), rows["value"].argmin()]]
+    if axis:
+        ends = ends.assign(km=axis.locate(ends["x"].to_numpy(), ends["y"].to_numpy())[0])
+    highest, lowest = (Extreme(**end) for end in ends.to_dict("records"))
+    width = (rows["high95"] - rows["low95"]).mean() if "low95" in rows else None
+    return Change(n=len(rows), mean=rows["value"].mean(), highest=highest, lowest=lowest, mean_band_width=width)

@@ -1,6 +1,6 @@
 """The longitudinal profile of a situation, and the cross sections that its points form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -40,8 +40,9 @@ class Profile:
     axis: RiverAxis
     statistic: str  # the moment of an unsteady run that it shows
     line: pd.DataFrame  # km, x, y, bed, level, low95, high95; NaN where dry or unknown
-    levels: pd.DataFrame  # the residuals of levels and depths, all as levels; of a gauge only its peak
-    sections: tuple[Section, ...]
+    # The residuals of levels and depths, all as levels; of a gauge only its peak.
+    levels: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["km", "measured", "modelled", "gauge"]))
+    sections: tuple[Section, ...] = ()
     of_depth: bool = False  # only depths are known and no bed, so they stand in place of the levels
 
 
@@ -58,8 +59,8 @@ def longitudinal_profile(
     if solver.model.rigid_lid and levels.empty:  # its level is given, and no result
         return None
     km, xy = axis.stations(_STATIONS, _surveyed(shown["km"]))
-    xy = _deepest(solver, run, axis.soundings(xy), statistic)
-    water = water_at(solver, run, xy, statistic) if run else None
+    xy = _deepest(solver, run, axis.soundings(xy))
+    water = water_at(solver, run, xy, (LEVEL, DEPTH))
     of_depth = water is None and levels.empty
     if of_depth:
         levels = shown[shown["quantity"] == DEPTH]
@@ -68,7 +69,7 @@ def longitudinal_profile(
         if levels["km"].nunique() < 2:
             return None
         level = _joined(km, levels, levels["modelled"], len(levels), np.nan)
-        bed = solver.bed(xy[:, 0], xy[:, 1]) if water else bed
+        bed = solver.bed(*xy.T)
     line = pd.DataFrame({"km": km, "x": xy[:, 0], "y": xy[:, 1], "bed": bed, "level": level})
     # The edge of an extent tells the level far less well than a reading, and its many points would set the band.
     readings = levels if is_edge(levels).all() else levels[~is_edge(levels)]
@@ -76,14 +77,14 @@ def longitudinal_profile(
         known = readings.dropna(subset=end) if end in readings else readings[:0]
         line[end] = level + _joined(km, known, known[end] - known["modelled"], _SUPPORTS) if len(known) else np.nan
     speeds = shown[shown["quantity"] == SPEED]
-    sections = _sections(solver, run, axis, statistic, levels[~is_edge(levels)], speeds)
+    sections = _sections(solver, run, axis, levels[~is_edge(levels)], speeds)
     return Profile(axis, statistic, line, levels, sections, of_depth)
 
 
-def _deepest(solver: Solver, run: Run | None, soundings: np.ndarray, statistic: str) -> np.ndarray:
-    """Of each station's `soundings`. Without a run, and in a 3D mesh, which is slow to probe, the bed tells."""
+def _deepest(solver: Solver, run: Run | None, soundings: np.ndarray) -> np.ndarray:
+    """The deepest of each station's `soundings`. The bed tells without a run, and in 3D, which is slow to probe."""
     places = soundings.reshape(-1, 2)
-    water = water_at(solver, run, places, statistic, (DEPTH,)) if run and not solver.model.three_dimensional else None
+    water = None if solver.model.three_dimensional else water_at(solver, run, places, (DEPTH,))
     depths = water.values if water else -solver.bed(*places.T)
     depths = np.nan_to_num(depths.round(3), nan=-np.inf).reshape(len(soundings), -1)  # of equal ones, the first counts
     return soundings[depths.argmax(axis=0), np.arange(soundings.shape[1])]
@@ -113,8 +114,8 @@ def _at_moment(table: pd.DataFrame, statistic: str) -> pd.DataFrame:
 
 def _as_levels(solver: Solver, table: pd.DataFrame) -> pd.DataFrame:
     """A depth stands on the model's bed. Where the model is dry, a depth says nothing about its level."""
-    dry = table["dry_in_model"].to_numpy(float) == 1 if "dry_in_model" in table else False
-    rows = table[(table["quantity"] == LEVEL) | ((table["quantity"] == DEPTH) & ~np.asarray(dry))]
+    is_wet_depth = (table["quantity"] == DEPTH) & (table["dry_in_model"] != 1)
+    rows = table[(table["quantity"] == LEVEL) | is_wet_depth]
     bed = np.zeros(len(rows))
     depths = (rows["quantity"] == DEPTH).to_numpy()
     if depths.any():
@@ -138,7 +139,7 @@ def _joined(
 
 
 def _sections(
-    solver: Solver, run: Run | None, axis: RiverAxis, statistic: str, levels: pd.DataFrame, speeds: pd.DataFrame
+    solver: Solver, run: Run | None, axis: RiverAxis, levels: pd.DataFrame, speeds: pd.DataFrame
 ) -> tuple[Section, ...]:
     points = pd.concat([levels, speeds], ignore_index=True)
     points = points.assign(offset=axis.locate(points["x"].to_numpy(), points["y"].to_numpy())[1])
@@ -148,7 +149,7 @@ def _sections(
     groups = [groups[i] for i in np.unique(np.linspace(0, len(groups) - 1, _SECTIONS).round().astype(int))]
     lines = [_section_line(rows) for rows in groups]
     xy = np.vstack([line[["x", "y"]] for line in lines])
-    water = water_at(solver, run, xy, statistic) if run else None
+    water = water_at(solver, run, xy, (LEVEL, DEPTH))
     levels_and_beds = np.reshape(_level_and_bed(solver, water, xy), (2, len(lines), _ACROSS))
     sections = []
     for rows, line, level, bed in zip(groups, lines, *levels_and_beds, strict=True):

@@ -8,9 +8,8 @@ import pandas as pd
 
 from axqua.core.quantities import DEPTH, LEVEL, SPEED
 from axqua.core.targets import Targets
-from axqua.results.grid import Grid
 from axqua.results.result import Record
-from axqua.results.sampling import moment, water_at
+from axqua.results.sampling import water_on_grid
 from axqua.runs.run import Run
 from axqua.study.centreline import distance_along, read_centreline
 from axqua.study.study import Study
@@ -89,20 +88,15 @@ def with_km(table: pd.DataFrame, axis: RiverAxis | None) -> pd.DataFrame:
     return table.assign(km=table["km"].fillna(pd.Series(km, table.index)) if axis.source == "column" else km)
 
 
-def river_axis(study: Study, known: RiverAxis | None) -> RiverAxis | None:
-    """The case's centre line; without one, the line that the calibration has found."""
+def find_river_axis(study: Study, run: Run, known: RiverAxis | None = None) -> RiverAxis | None:
+    """The case's centre line, else the `known` line of a calibration, else the flow's path in `run` or the survey's.
+
+    A path takes the kilometres of a column `km`. None where neither the model nor the measurements show one.
+    """
     if centreline := read_centreline(study.case):
         return RiverAxis.along("centreline", *centreline)
-    return known
-
-
-def find_river_axis(study: Study, run: Run) -> RiverAxis | None:
-    """The centre line; else the path of the flow in `run`, or of the survey, with the kilometres of a column `km`.
-
-    None where all measurements stand at one place and the model shows no path either.
-    """
-    if stated := river_axis(study, None):
-        return stated
+    if known:
+        return known
     x, y, km = np.hstack([_places(survey.targets) for survey in study.calibration])
     source, vertices = "flow", _flow_path(study, run)
     if vertices is None:
@@ -130,12 +124,10 @@ def _flow_path(study: Study, run: Run) -> np.ndarray | None:
     from axqua.inference.analysis.chainage import flow_path
 
     solver = study.solver.of(run.trial.situation)
-    if not len(solver.model.outline):
+    count = _CELLS_IN_3D if solver.model.three_dimensional else _CELLS
+    if not (found := water_on_grid(solver, run, count, (LEVEL, DEPTH, SPEED))):
         return None
-    grid = Grid.over(solver.model.outline, _CELLS_IN_3D if solver.model.three_dimensional else _CELLS)
-    water = water_at(solver, run, grid.centres, moment(solver, run), (LEVEL, DEPTH, SPEED))
-    if water is None:
-        return None
+    grid, water = found
     level, depth, speed = water.values.T
     cells = flow_path(grid.image(np.nan_to_num(depth * speed)), grid.image(np.where(water.dry, np.nan, level)))
     return None if cells is None else np.array([grid.west, grid.south]) + grid.step * (cells[:, ::-1] + 0.5)

@@ -1,17 +1,16 @@
 """The hydrographs of a prediction: levels at points and discharges through lines, with their peaks and volumes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from axqua.core.quantities import DISCHARGE, LEVEL
-from axqua.inference.ensemble import Ensemble
 from axqua.results.bands import situation_bands
 from axqua.results.calibration import CalibrationResult
 from axqua.results.result import Number, Record
-from axqua.results.situation import Banded
+from axqua.results.situation import Banded, from_runs, widened
 from axqua.runs.band_runs import BandRuns
 from axqua.study.study import Study, Survey
 
@@ -54,60 +53,40 @@ class _Curves:
         by_place = values.reshape(len(self.ids), len(self.times), *values.shape[1:])
         return np.einsum("p,p...->p...", self._signs, by_place[np.arange(len(self.ids)), :, self._columns])
 
-    def volumes(self, made: BandRuns) -> "_Figures":
-        return _Figures.of(made, lambda values: np.trapezoid(self.of(values), self.times, axis=1))
+    def peak_positions(self, made: BandRuns) -> np.ndarray:
+        return self.of(made.reported.output.values).argmax(axis=1)
 
-    def peaks(self, made: BandRuns) -> "_Figures":
+    def volumes(self, _: BandRuns, values: np.ndarray) -> np.ndarray:
+        return np.trapezoid(self.of(values), self.times, axis=1)
+
+    def peaks(self, made: BandRuns, values: np.ndarray) -> np.ndarray:
         """Each run is read at the time of the reported peak. To first order a peak does not depend on its time."""
-        at = np.arange(len(self.ids)), self.of(made.reported.output.values).argmax(axis=1)
-        return _Figures.of(made, lambda values: self.of(values)[at])
-
-
-@dataclass(frozen=True, eq=False)
-class _Figures:
-    """One number for each place: in the reported run, and in those behind its band."""
-
-    reported: np.ndarray
-    ensemble: Ensemble | None
-
-    @classmethod
-    def of(cls, made: BandRuns, linear: Callable[[np.ndarray], np.ndarray]) -> "_Figures":
-        return cls(linear(made.reported.output.values), made.ensemble.mapped(linear) if made.spread else None)
-
-    def __sub__(self, other: "_Figures") -> "_Figures":
-        ensemble = self.ensemble and other.ensemble and self.ensemble - other.ensemble
-        return _Figures(self.reported - other.reported, ensemble)
-
-    def banded(self) -> list[Banded]:
-        limits = self.ensemble.band().limits() if self.ensemble else ()
-        return [Banded.of(*row) for row in zip(self.reported, *limits, strict=True)]
+        return self.of(values)[np.arange(len(self.ids)), self.peak_positions(made)]
 
 
 def hydrographs(study: Study, survey: Survey, calibration: CalibrationResult, made: Sequence[BandRuns]) -> Hydrographs:
     """`survey` has the readings. `made` has its runs, and then those of the present state if it is compared."""
+
+    def by_place(banded: dict[str, np.ndarray]) -> pd.Series:
+        return pd.Series(pd.DataFrame(banded).to_dict("records"))
+
     own = made[0]
     curves = _Curves(survey, made[-1])
-    times = curves.times
-    modelled = curves.of(own.reported.output.values)
-    columns = {"modelled": modelled}
-    notes: Sequence[str] = []
-    if own.spread:
-        bands = situation_bands(study, survey, calibration, own)
-        ends = np.array([modelled, curves.of(bands.true_low95), curves.of(bands.true_high95)])
-        columns |= {"low95": ends.min(axis=0), "high95": ends.max(axis=0)}
-        notes = bands.notes
-    peaks = zip(*(values.max(axis=1) for values in columns.values()), strict=True)
-    peak_times = times[modelled.argmax(axis=1)]
-    summary = pd.DataFrame({"id": curves.ids, "quantity": curves.quantities, "peak_time": peak_times})
-    summary["peak"] = pd.Series([Banded.of(*peak) for peak in peaks])
-    volumes = {"volume": curves.volumes(own)}
+    is_line = curves.quantities == DISCHARGE
+    bands = situation_bands(study, survey, calibration, own) if own.spread else None
+    limits = (bands.true_low95, bands.true_high95) if bands else ()
+    columns = widened(curves.of(own.reported.output.values), *map(curves.of, limits))
+    summary = pd.DataFrame({"id": curves.ids, "quantity": curves.quantities})
+    summary["peak"] = by_place({name: values.max(axis=1) for name, values in columns.items()})
+    summary["peak_time"] = curves.times[curves.peak_positions(own)]
+    summary["volume"] = by_place(from_runs([own], curves.volumes)).where(is_line, None)
     if survey.present:
         columns["present"] = curves.of(made[1].reported.output.values)
-        summary["peak_change"] = pd.Series((curves.peaks(own) - curves.peaks(made[1])).banded())
-        summary["peak_time_change"] = peak_times - times[columns["present"].argmax(axis=1)]
-        volumes["volume_change"] = volumes["volume"] - curves.volumes(made[1])
-    for name, figures in volumes.items():
-        summary[name] = pd.Series(figures.banded()).where(curves.quantities == DISCHARGE, None)
-    labels = {"id": survey.points.ids, "quantity": curves.quantities.repeat(len(times)), "time": survey.points.time}
+        summary["peak_change"] = by_place(from_runs(made, curves.peaks))
+        summary["peak_time_change"] = summary["peak_time"] - curves.times[curves.peak_positions(made[1])]
+        summary["volume_change"] = by_place(from_runs(made, curves.volumes)).where(is_line, None)
+    points = survey.points
+    labels = {"id": points.ids, "quantity": curves.quantities.repeat(len(curves.times)), "time": points.time}
     table = pd.DataFrame(labels | {name: values.ravel() for name, values in columns.items()})
-    return Hydrographs(table, [SeriesSummary(**row) for row in summary.to_dict("records")], notes)
+    summaries = [SeriesSummary(**row) for row in summary.to_dict("records")]
+    return Hydrographs(table, summaries, bands.notes if bands else ())

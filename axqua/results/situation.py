@@ -1,7 +1,9 @@
 """What a validation and a prediction both say of their situation and their run."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from operator import sub
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +11,10 @@ from axqua.core.errors import InputError
 from axqua.core.text import number
 from axqua.results.calibrated import Calibrated
 from axqua.results.description import Conditions, conditions
-from axqua.results.fit import column_name
 from axqua.results.origin import situation_origin
 from axqua.results.result import SMOKE_NOTE, FollowUpResult, Number, Record
-from axqua.results.river_axis import RiverAxis, find_river_axis, river_axis
 from axqua.results.surveyed import is_in_period
+from axqua.runs.band_runs import BandRuns
 from axqua.runs.run import Run
 from axqua.study.study import Study, Survey
 
@@ -25,12 +26,27 @@ class Banded(Record):
     low95: Number = None
     high95: Number = None
 
-    @classmethod
-    def of(cls, modelled: float, *limits: float) -> Self:
-        """The band is widened where it would miss the modelled value."""
-        if not limits:
-            return cls(modelled=modelled)
-        return cls(modelled=modelled, low95=min(modelled, *limits), high95=max(modelled, *limits))
+
+def widened(modelled: np.ndarray, *limits: np.ndarray) -> dict[str, np.ndarray]:
+    """The fields of a `Banded` as arrays. The band spans the `limits` and the modelled value, if there are limits."""
+    if not limits:
+        return {"modelled": modelled}
+    low, high = (reduce(farther, limits, modelled) for farther in (np.minimum, np.maximum))
+    return {"modelled": modelled, "low95": low, "high95": high}
+
+
+def from_runs(
+    states: Sequence[BandRuns], linear: Callable[[BandRuns, np.ndarray], np.ndarray]
+) -> dict[str, np.ndarray]:
+    """A linear function of one state's outputs, or its change from a second state, `widened` to a band.
+
+    The band covers the parameters and the discharge. The model's own error is taken to cancel in a change.
+    """
+    modelled = reduce(sub, (linear(runs, runs.reported.output.values) for runs in states))
+    if not states[0].spread:
+        return widened(modelled)
+    ensemble = reduce(sub, (runs.ensemble.mapped(partial(linear, runs)) for runs in states))
+    return widened(modelled, *ensemble.band().limits())
 
 
 class SituationResult(FollowUpResult):
@@ -83,14 +99,3 @@ def situation_notes(study: Study, calibrated: Calibrated, run: Run) -> list[str]
     if trial.discharge_factor != 1:
         notes.append(f"The discharge is the stated one times the calibrated factor {number(trial.discharge_factor)}.")
     return notes
-
-
-def axis_of(study: Study, calibrated: Calibrated, run: Run) -> RiverAxis | None:
-    """The same kilometres as in the calibration, where that has any."""
-    return river_axis(study, calibrated.result.river_axis) or find_river_axis(study, run)
-
-
-def point_columns(survey: Survey, quantities: Sequence[str], parts: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """A column for each quantity and each of the `parts`, which are arrays (points, quantities)."""
-    indices = {name: survey.quantities.index(name) for name in quantities}
-    return {column_name(name, part): array[:, at] for name, at in indices.items() for part, array in parts.items()}

@@ -52,10 +52,17 @@ class Overview:
         return own + [result.notice for of_kind in self.outdated.values() for result in of_kind]
 
     @property
+    def validations(self) -> list[ValidationResult]:
+        return [one for one in self.current["validation"].values() if isinstance(one, ValidationResult)]
+
+    @property
+    def predictions(self) -> list[PredictionResult]:
+        return [one for one in self.current["prediction"].values() if isinstance(one, PredictionResult)]
+
+    @property
     def summary(self) -> CalibrationResult:
         """The calibration with the checks of its validations, as `summary.json` has it."""
-        validations = (one for one in self.current["validation"].values() if isinstance(one, ValidationResult))
-        checks = [check for validation in validations for check in validation.checks]
+        checks = [check for validation in self.validations for check in validation.checks]
         if not checks:
             label = "RMS over the calibration's residuals"
             advice = (

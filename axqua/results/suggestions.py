@@ -8,13 +8,13 @@ from axqua.core.quantities import DEPTH, LEVEL, SPEED
 from axqua.inference.analysis.next_measurements import next_measurements
 from axqua.inference.result import EngineResult
 from axqua.results.calibration import Suggestion
-from axqua.results.grid import Grid
-from axqua.results.sampling import moment, trial_at, water_at
+from axqua.results.river_axis import RiverAxis
+from axqua.results.sampling import trial_at, water_at, water_on_grid
 from axqua.runs.run import Run
 from axqua.solvers.solver import Solver, StaleRunError
 from axqua.study.study import Study
 
-MANY_ZONES = 5  # of fewer, the advice on each says enough
+_MANY_ZONES = 5  # of fewer, the advice on each says enough
 _PLACES = 2000  # that are chosen among; far closer together than `_SPACING`
 _SUGGESTED = 8  # about a day in the field
 _SHALLOW = 0.2  # m, below which neither an instrument nor the linearised model is to be trusted
@@ -26,7 +26,7 @@ _QUANTITIES = (LEVEL, DEPTH, SPEED)
 
 
 def suggestions(
-    study: Study, posterior: EngineResult, runs: list[Run], reference: Run, fitted: pd.DataFrame
+    study: Study, posterior: EngineResult, runs: list[Run], reference: Run, fitted: pd.DataFrame, axis: RiverAxis | None
 ) -> list[Suggestion]:
     """`runs` are those of one situation, and `reference` is the one nearest the best values.
 
@@ -34,13 +34,15 @@ def suggestions(
     """
     space = posterior.space
     solver = study.solver.of(reference.trial.situation)
-    if sum(bool(parameter.zones) for parameter in space) < MANY_ZONES or not len(solver.model.outline):
+    if sum(bool(parameter.zones) for parameter in space) < _MANY_ZONES:
         return []
-    places = Grid.over(solver.model.outline, _PLACES).centres
-    water = water_at(solver, reference, places, moment(solver, reference), _QUANTITIES)
-    if water is None or (wet := (water.values[:, 1:] > [_SHALLOW, _SLACK]).all(axis=1)).sum() < _AROUND:
+    if not (sampled := water_on_grid(solver, reference, _PLACES, _QUANTITIES)):
         return []
-    places, values = places[wet], water.values[wet]
+    grid, water = sampled
+    wet = (water.values[:, 1:] > [_SHALLOW, _SLACK]).all(axis=1)
+    if wet.sum() < _AROUND:
+        return []
+    places, values = grid.centres[wet], water.values[wet]
     slopes = _linearised(study, solver, posterior, reference, places)
     if slopes is None:
         slopes = _regressed(solver, posterior, runs, places)
@@ -57,7 +59,9 @@ def suggestions(
     for choice in next_measurements(covariance, in_errors, np.repeat(places, len(kinds), axis=0), spacing, _SUGGESTED):
         place, kind = divmod(choice.candidate, len(kinds))
         most = int(choice.narrowing.argmax())
-        where = {"situation": reference.trial.situation.name, "x": places[place, 0], "y": places[place, 1]}
+        x, y = places[place]
+        km = axis.locate(x[None], y[None])[0].item() if axis else None
+        where = {"situation": reference.trial.situation.name, "x": x, "y": y, "km": km}
         effect = {"gain": choice.gain, "parameter": space.names[most], "narrowing": choice.narrowing[most]}
         found.append(Suggestion(**where, quantity=kinds[kind], **effect))
     return found
@@ -76,7 +80,7 @@ def _linearised(
 ) -> np.ndarray | None:
     """The slopes (places, quantities, d) over the unit cube, from the solver's derivatives; 0 where it has none."""
     space = posterior.space
-    trial = trial_at(run, places, moment(solver, run), _QUANTITIES)
+    trial = trial_at(solver, run, places, _QUANTITIES)
     try:
         derivatives = solver.derivatives(run.folder, trial) if study.case.calibration.use_derivatives else {}
     except StaleRunError:
@@ -95,7 +99,7 @@ def _regressed(solver: Solver, posterior: EngineResult, runs: list[Run], places:
     good = [run for run in runs if run.ok]
     if len(good) <= len(space):
         return None
-    sampled = [(run, water_at(solver, run, places, moment(solver, run), _QUANTITIES)) for run in good]
+    sampled = [(run, water_at(solver, run, places, _QUANTITIES)) for run in good]
     known = [(run.trial.parameters, water.values) for run, water in sampled if water is not None]
     if len(known) <= len(space):
         return None

@@ -36,7 +36,6 @@ class Surveyed(Record):
 def surveyed(study: Study, survey: Survey, run: Run, fitted: np.ndarray, factor: float) -> Surveyed:
     """`fitted` marks the targets that were learned from, and `factor` is the calibrated one on the discharge."""
     targets = survey.targets
-    timeline = study.solver.of(survey.situation).timeline(survey.situation)
     counts = np.bincount(targets.column[fitted], minlength=len(targets.quantities))
     points = targets.point[fitted]
     discharge = study.discharge(survey.situation)
@@ -46,7 +45,7 @@ def surveyed(study: Study, survey: Survey, run: Run, fitted: np.ndarray, factor:
     reasons[empty] = "without a value from the solver"
     return Surveyed(
         discharge=discharge and discharge * factor,
-        unsteady=bool(timeline.unsteady) or np.isfinite(targets.points.time).any(),
+        unsteady=study.is_flood(survey),
         files=[file for file in pd.unique(targets.file[points]) if file],
         fitted={name: count for name, count in zip(targets.quantities, counts, strict=True) if count},
         gauges=sum(map(bool, pd.unique(targets.gauge[points]))),

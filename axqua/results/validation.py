@@ -1,7 +1,8 @@
 """The result of a validation: the best values against another survey."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,21 +15,15 @@ from axqua.core.text import counted
 from axqua.results.bands import Bands, less_reference
 from axqua.results.calibrated import Calibrated
 from axqua.results.checks import Checker
-from axqua.results.comparison import Comparison, Modelled
+from axqua.results.comparison import Comparison, Modelled, Reading
 from axqua.results.extent import ExtentFit
 from axqua.results.fit import Fit
 from axqua.results.gauges import GaugeFit
-from axqua.results.readings import Reading
+from axqua.results.point_table import point_columns
 from axqua.results.residual_checks import validation_checks
 from axqua.results.result import Check, Number
-from axqua.results.situation import (
-    SituationResult,
-    axis_of,
-    point_columns,
-    points_inside,
-    situation_fields,
-    situation_notes,
-)
+from axqua.results.river_axis import find_river_axis
+from axqua.results.situation import SituationResult, points_inside, situation_fields, situation_notes
 from axqua.results.surveyed import is_in_period
 from axqua.runs.run import Run
 from axqua.solvers.output import Output
@@ -84,7 +79,9 @@ def validation(study: Study, calibrated: Calibrated, survey: Survey, run: Run, b
     inside = points_inside(survey, run)
     ends = [end[targets.point, targets.column] for end in (bands.low95, bands.high95)] if bands else []
     modelled = Modelled(survey, run, run.output.at(targets), *ends)
-    comparison = Comparison.of(study, [modelled], axis_of(study, calibrated, run))
+    axis = find_river_axis(study, run, calibrated.result.river_axis)
+    doubt = _too_few_inside(survey, inside)
+    comparison = replace(Comparison.of(study, [modelled], axis), can_pass=not doubt)
     # Speed and depth come first, where existing users' scripts expect them.
     measured = [name for name in dict.fromkeys((SPEED, DEPTH, *QUANTITIES)) if targets.of(name).any()]
 
@@ -92,12 +89,9 @@ def validation(study: Study, calibrated: Calibrated, survey: Survey, run: Run, b
     balance_notes, balance_checks = _flux_balance(checker, study, survey, run.outcome.flux_imbalance)
     checks = validation_checks(survey.name, comparison.fit, calibrated.result.fit, comparison.fit_by_source)
     checks += comparison.acceptance_checks("validation")
-    accepted, fit_by_source = comparison.accepted, comparison.fit_by_source
-    if doubt := _too_few_inside(survey, inside):  # it can still fail, but no longer pass
+    if doubt:
         untested = {"verdict": "untested", "advice": doubt}
         checks = [check.model_copy(update=untested) if check.verdict == "pass" else check for check in checks]
-        accepted = None if accepted else accepted
-        fit_by_source = {name: _without_passes(fits) for name, fits in fit_by_source.items()}
     checks += balance_checks
     left_out = Counter(reason or OUTSIDE for reason in targets.outside[~inside])
     if repeated := study.repetition(survey.situation):
@@ -107,7 +101,7 @@ def validation(study: Study, calibrated: Calibrated, survey: Survey, run: Run, b
         *situation_notes(study, calibrated, run),
         *run.outcome.notes,
         *repeated,
-        *(_left_out_note(reason, count) for reason, count in left_out.items()),
+        *_left_out_notes(left_out),
         *comparison.notes,
         *balance_notes,
         *(bands.notes if bands else ()),
@@ -116,17 +110,14 @@ def validation(study: Study, calibrated: Calibrated, survey: Survey, run: Run, b
     extent = comparison.extents.get(survey.name)
     result = ValidationResult(
         **fields,
+        **comparison.fields(),
         time=run.outcome.details.get("time", run.simulated_seconds),
         notes=list(dict.fromkeys(notes)),
         summary={name: comparison.fit.get(name) or Fit.of([], [], []) for name in measured},
         checks=checks,
         run=_run_details(run, fields),
         left_out=left_out,
-        accepted=accepted,
-        fit_by_source=fit_by_source,
-        gauges=comparison.gauges,
         extent=extent and extent.fit,
-        worst_points=comparison.worst_points,
     )
     points = _point_table(survey, measured, run.output, inside, bands)
     if study.solver.of(survey.situation).model.three_dimensional:
@@ -134,8 +125,9 @@ def validation(study: Study, calibrated: Calibrated, survey: Survey, run: Run, b
     return Validated(result, comparison, points)
 
 
-def _left_out_note(reason: str, count: int) -> str:
-    return f"{reason[0].upper()}{reason[1:]}, and left out of the statistics: {counted(count, 'point')}."
+def _left_out_notes(counts: Counter[str]) -> Iterator[str]:
+    for reason, count in counts.items():
+        yield f"{reason[0].upper()}{reason[1:]}, and left out of the statistics: {counted(count, 'point')}."
 
 
 def _too_few_inside(survey: Survey, inside: np.ndarray) -> str:
@@ -149,10 +141,6 @@ def _too_few_inside(survey: Survey, inside: np.ndarray) -> str:
         f"Only {tested:,} of the {surveyed:,} measured places lie in the model, which is too few to test it: "
         "check their coordinates, or take those beyond the model out of the survey."
     )
-
-
-def _without_passes(fits: dict[str, Fit]) -> dict[str, Fit]:
-    return {name: fit.model_copy(update={"accepted": None}) if fit.accepted else fit for name, fit in fits.items()}
 
 
 def _run_details(run: Run, fields: dict[str, Any]) -> dict[str, Any]:

@@ -48,7 +48,8 @@ def verification(
     lid: Study, vof: Study, calibrated: Calibrated, lid_runs: Sequence[Run], vof_runs: Sequence[Run]
 ) -> tuple[VerificationResult, pd.DataFrame]:
     table = pd.concat(map(_side_by_side, lid.calibration, vof.calibration, lid_runs, vof_runs), ignore_index=True)
-    summary = {str(name): _agreement(rows) for name, rows in table.dropna(subset=VOF).groupby("quantity", sort=False)}
+    compared = table.dropna(subset="difference")
+    summary = {str(name): _agreement(rows) for name, rows in compared.groupby("quantity", sort=False)}
     models = lid.solver.model, vof.solver.model
     smoke = vof_runs[0].trial.smoke
     notes = [SMOKE_NOTE] if smoke else []

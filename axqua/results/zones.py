@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from axqua.case.schema import Case
-from axqua.core.parameters import ParameterSpace
+from axqua.core.parameters import Parameter, ParameterSpace
 from axqua.core.text import listed
 from axqua.results.calibration import ParameterEstimate
 from axqua.results.grid import Grid
@@ -46,14 +46,9 @@ def zone_names(case: Case) -> dict[str, str]:
     return {f"zone{number:.0f}": listed(names, _NAMED) for number, names in named.items()}
 
 
-def with_zone_names(
-    estimates: Mapping[str, ParameterEstimate], space: ParameterSpace, names: Mapping[str, str]
-) -> dict[str, ParameterEstimate]:
-    named = dict(estimates)
-    for parameter in space:
-        if own := list(dict.fromkeys(names[zone] for zone in parameter.zones if zone in names)):
-            named[parameter.name] = named[parameter.name].model_copy(update={"zone_name": listed(own, _NAMED)})
-    return named
+def name_of(parameter: Parameter, names: Mapping[str, str]) -> str | None:
+    """The `zone_names` of all zones that the parameter sets, in one text."""
+    return listed(list(dict.fromkeys(names[zone] for zone in parameter.zones if zone in names)), _NAMED) or None
 
 
 def zone_map(

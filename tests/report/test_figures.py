@@ -6,11 +6,14 @@ import pandas as pd
 import pytest
 from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import ListedColormap
+from matplotlib.image import imread
 from matplotlib.text import Text
 
+from axqua.core.situations import Situation
 from axqua.report import figures, fonts
 from axqua.report.fit import thinned
-from axqua.report.hydrographs import draw_hydrographs
+from axqua.report.hydrographs import draw_records
 from axqua.report.names import gauge_pages
 from axqua.report.profile import draw_profile
 from axqua.results.profile import Profile
@@ -57,9 +60,9 @@ def test_no_text_is_cut_off_or_covered(tmp_path, faults, parameters, gauges):
 
 
 def test_the_check_of_the_layout_sees_a_fault(tmp_path, faults):
-    with figures.drawing(tmp_path / "a.png", 1) as figure:
+    with figures.panels(tmp_path / "a.png", 1) as (axes,):
         for x in (0.5, 0.51, 0.99):
-            figure.text(x, 0.5, "river")
+            axes.figure.text(x, 0.5, "river")
     assert [fault[1] for fault in faults] == ["river", "cut off"]
 
 
@@ -67,7 +70,8 @@ def test_the_check_of_the_layout_sees_a_fault(tmp_path, faults):
 def test_dates_of_any_span_are_legible(tmp_path, faults, hours):
     time, gauge = np.tile(np.linspace(0, 3600 * hours, 900), 11), np.repeat(list("ABCDEFGHIJK"), 900)
     table = residuals(np.sin(time), np.sin(time), time=time, gauge=gauge)
-    draw_hydrographs(tmp_path / "a.png", table, datetime(2021, 7, 14, 22, tzinfo=ZoneInfo("Europe/Berlin")))
+    draw_records(tmp_path, None, Situation(start=datetime(2021, 7, 14, 22, tzinfo=ZoneInfo("Europe/Berlin"))), table)
+    assert (tmp_path / "hydrographs-base.png").is_file()
     assert faults == []
 
 
@@ -106,8 +110,8 @@ def test_thinning_keeps_the_blunders_and_the_worst_reading():
 @pytest.mark.parametrize("size", [(11_000, 300), (30, 900), (4, 0.3)], ids=["valley", "gorge", "flume"])
 def test_a_map_has_true_proportions_and_a_scale_bar_as_long_as_it_says(tmp_path, faults, size):
     outline = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * size + [712_000, 5_340_000]
-    with figures.drawing(tmp_path / "a.png", 3) as figure:
-        axes = figures.map_axes(figure, (1.0, figures.BELOW, 6, 2), outline, [outline])
+    with figures.maps(tmp_path / "a.png", 1, outline, [outline]) as (axes,):
+        pass
     across, up = np.ptp(axes.transData.transform(outline), axis=0) / size
     length, unit = axes.texts[0].get_text().split()
     assert across == pytest.approx(up)
@@ -120,7 +124,7 @@ def test_a_map_has_true_proportions_and_a_scale_bar_as_long_as_it_says(tmp_path,
 @pytest.mark.parametrize(("fall", "panels"), [(0.5, 1), (22, 2)])
 def test_under_a_steep_river_the_residuals_stand_in_the_band(tmp_path, faults, monkeypatch, fall, panels):
     drawn = []
-    monkeypatch.setattr(figures, "add_legend", lambda figure, all_axes: drawn.extend(all_axes))
+    monkeypatch.setattr(figures, "_add_legend", lambda figure: drawn.extend(figure.axes))
     km = np.linspace(0, 1, 5)
     level = 50 - fall * km
     line = pd.DataFrame({"km": km, "bed": level - 0.5, "level": level, "low95": level - 0.1, "high95": level + 0.1})
@@ -128,5 +132,18 @@ def test_under_a_steep_river_the_residuals_stand_in_the_band(tmp_path, faults, m
     draw_profile(tmp_path / "a.png", Profile(axis, "", line, residuals(level + 0.04, level, km=km), ()))
     assert len(drawn) == panels and faults == []
     if panels == 2:
-        assert drawn[0].get_ylim() == pytest.approx((-0.12, 0.12), abs=0.01)
-        assert any(np.allclose(one.get_ydata(), 0.04) for one in drawn[0].lines if len(one.get_ydata()) == 5)
+        assert drawn[-1].get_ylim() == pytest.approx((-0.12, 0.12), abs=0.01)
+        assert any(np.allclose(one.get_ydata(), 0.04) for one in drawn[-1].lines if len(one.get_ydata()) == 5)
+
+
+@pytest.mark.parametrize("count", [300, 30_000], ids=["as dots", "as cells"])
+def test_a_map_has_each_value_in_its_place(tmp_path, count):
+    xy = np.random.default_rng(0).uniform(0, [900, 300], (count, 2))
+    is_north_east = (xy > [450, 150]).all(axis=1)
+    with figures.maps(tmp_path / "a.png", 1, xy, []) as (axes,):
+        figures.colour_points(axes, xy, 1.0 * is_north_east, cmap=ListedColormap(["blue", "red"]))
+    picture = imread(tmp_path / "a.png")[::-1, :, :3]
+    red = np.argwhere((picture == [1, 0, 0]).all(axis=2))[:, ::-1]
+    places = axes.transData.inverted().transform(red)
+    assert places.min(axis=0) == pytest.approx([450, 150], abs=30)
+    assert places.max(axis=0) == pytest.approx([900, 300], abs=30)

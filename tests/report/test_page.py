@@ -10,7 +10,7 @@ import pytest
 from axqua.core.files import write_json
 from axqua.core.situations import Situation
 from axqua.report.page import _as_markup
-from axqua.report.publish import refresh_overview
+from axqua.report.publish import refreshed_overview
 from axqua.results.calibrated import load_calibration
 from axqua.results.calibration import CalibrationResult
 from axqua.results.origin import situation_origin, verification_origin
@@ -38,6 +38,11 @@ def case(tmp_path_factory):
     case.runs[1][0] = replace(case.runs[1][0], reason="<script>alert(1)</script>")
     case.write()
     return case
+
+
+def refreshed_page(study, results):
+    refreshed_overview(study, results)
+    return (results / "calibration/report.html").read_text(encoding="utf-8")
 
 
 def chromium(folder, *arguments):
@@ -93,7 +98,7 @@ def test_author_and_client_follow_the_case_file_without_a_new_calibration(case, 
     results = shutil.copytree(case.folder.parent, tmp_path / "results")
     project = case.study.case.project.model_copy(update={"author": "A & B", "client": NAMES[0]})
     study = replace(case.study, case=case.study.case.model_copy(update={"project": project}))
-    page = refresh_overview(study, results).read_text(encoding="utf-8")
+    page = refreshed_page(study, results)
     assert "Author: A &amp; B · Client: &lt;img src=x" in page and "out of date" not in page
 
 
@@ -107,7 +112,7 @@ def test_a_result_without_the_newer_fields_still_gives_a_page_and_a_workbook(cas
     for name in (".result.json", "results.xlsx", "profile-base.png"):
         (results / "calibration" / name).unlink()
     write_json(results / "calibration/summary.json", stored)
-    page = refresh_overview(case.study, results).read_text(encoding="utf-8")
+    page = refreshed_page(case.study, results)
     assert "calibrated against 20 readings of water depth and 20 of speed." in page and "RMSE before" not in page
     assert (results / "calibration/results.xlsx").is_file()
 
@@ -115,7 +120,7 @@ def test_a_result_without_the_newer_fields_still_gives_a_page_and_a_workbook(cas
 def test_an_edited_page_is_kept_when_a_later_job_writes_it_anew(case, tmp_path):
     results = shutil.copytree(case.folder.parent, tmp_path / "results")
     (results / "calibration/report.html").write_text("mine", encoding="utf-8")
-    assert "Calibration report" in refresh_overview(case.study, results).read_text(encoding="utf-8")
+    assert "Calibration report" in refreshed_page(case.study, results)
     assert (results / "calibration-earlier-1/report.html").read_text(encoding="utf-8") == "mine"
 
 
@@ -142,7 +147,7 @@ def test_a_prediction_for_other_values_is_named_but_not_shown(case, tmp_path):
     ):
         document = blank | {"name": f"flood {name}", "notes": [f"Note of {name}."]}
         write_json(results / f"prediction/prediction-flood-{name}.json", document | more)
-    page = refresh_overview(study, results).read_text(encoding="utf-8")
+    page = refreshed_page(study, results)
     assert re.findall(r"Note of (\w+)", page) == ["now"]
     assert re.findall(r"made for an earlier calibration: flood (\w+)", page) == ["other", "then"]
 
@@ -155,11 +160,4 @@ def test_a_verification_that_disagrees_is_among_the_next_steps(case, tmp_path, d
     document = {"name": "vof", "notes": [], "differs": bool(differing), "runs": {}, "summary": {"VELOCITY U": found}}
     document["made_from"] = verification_origin(case.study, made_for(case)["calibration"])
     write_json(results / "verification/verification.json", document | made_for(case))
-    assert ("see Verification below" in refresh_overview(case.study, results).read_text(encoding="utf-8")) == bool(
-        differing
-    )
-
-
-def test_there_is_no_page_without_a_calibration(case, tmp_path):
-    assert refresh_overview(case.study, tmp_path) is None
-    assert not list(tmp_path.iterdir())
+    assert ("see Verification below" in refreshed_page(case.study, results)) == bool(differing)

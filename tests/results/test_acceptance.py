@@ -3,8 +3,8 @@ import pytest
 
 from axqua.results.acceptance import acceptance_checks, judged
 from axqua.results.checks import Checker
+from axqua.results.comparison import blunders
 from axqua.results.fit import fit_by_quantity
-from axqua.results.readings import blunders
 from tests.results.tables import residuals
 
 LEVEL, SPEED = "FREE SURFACE", "SCALAR VELOCITY"

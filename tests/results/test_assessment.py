@@ -9,6 +9,7 @@ from axqua.core.targets import MAXIMUM, Points
 from axqua.report.terminal import calibration_lines
 from axqua.results.assessment import assess
 from axqua.results.store import read_overview
+from axqua.solvers.solver import Capabilities
 from benchmarks.linear_river import BUILT, SIGMA, finished, unbent
 
 
@@ -85,6 +86,16 @@ def test_the_edge_of_an_extent_sets_neither_the_band_nor_the_count_of_dry_points
     assert (line["high95"] - line["low95"]).max() < 6 * SIGMA
     assert (found.result.situations["base"].n_marks, found.result.situations["base"].n_edge) == (10, 50)
     assert not replace(found.comparison, residuals=found.comparison.residuals.query("quantity == @LEVEL")).notes
+
+
+@pytest.mark.parametrize("statistic", ["", MAXIMUM])
+def test_high_water_marks_make_a_flood_of_a_users_program(tmp_path, statistic):
+    case = finished(tmp_path, 1, 10)
+    case.study.solver.capabilities = Capabilities(knows_quantities=False)
+    (survey,) = case.study.calibration
+    points = replace(survey.points, statistic=np.full(10, statistic, object))
+    study = replace(case.study, calibration=[replace(survey, targets=replace(survey.targets, points=points))])
+    assert assessed(replace(case, study=study)).result.situations["base"].unsteady == bool(statistic)
 
 
 def test_the_discharge_that_is_stated_has_the_calibrated_factor(tmp_path):

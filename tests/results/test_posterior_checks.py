@@ -42,7 +42,7 @@ def test_an_unconstrained_roughness_in_three_dimensions_needs_readings_nearer_th
     prior = case.calibration.space.priors[0].quantile(np.random.default_rng(0).random((4000, 2)))
     space = ParameterSpace([replace(parameter, zone=None, zones=()) for parameter in case.calibration.space])
     calibration = replace(case.calibration, draws=prior, space=space)
-    found = posterior_findings(case.study.solver.model, calibration, np.zeros((20, 2)))
+    found = posterior_findings(case.study.solver.model, calibration, np.zeros((20, 2)), {})
     assert [entry.verdict for entry in found.parameters.values()] == ["unconstrained"] * 2
     assert ["nearer the bed" in check.advice for check in found.checks[:2]] == [three_dimensional, False]
 
@@ -56,7 +56,7 @@ def test_a_parameter_is_at_the_limit_where_its_posterior_piles_up_whichever_way_
         best=np.array([0.1001]),
         observations=replace(case.calibration.observations, value=case.offset + case.matrix @ [0.5]),
     )
-    found = posterior_findings(case.study.solver.model, calibration, case.matrix)
+    found = posterior_findings(case.study.solver.model, calibration, case.matrix, {})
     assert found.parameters["zone1"].verdict == "at_lower_limit"
     assert found.parameters["zone1"].low95 == 0.1001
     assert "lower `min` below 0.1" in found.checks[0].advice
@@ -68,7 +68,7 @@ def test_an_interval_that_fills_half_of_the_limits_is_only_narrowed(tmp_path, sd
     draws = np.random.default_rng(0).normal(32, sd, (4000, 1)).clip(15, 45)
     space = ParameterSpace([Parameter("zone1", Prior(15, 45))])
     calibration = replace(case.calibration, space=space, draws=draws, best=np.array([32.0]))
-    found = posterior_findings(case.study.solver.model, calibration, case.matrix)
+    found = posterior_findings(case.study.solver.model, calibration, case.matrix, {})
     assert found.parameters["zone1"].verdict == "identified"
     assert ("only narrowed" in found.checks[0].advice) == only
 
@@ -77,7 +77,7 @@ def test_separate_modes_are_reported_with_their_weights(tmp_path):
     case = finished(tmp_path, 1, 10)
     draws = np.random.default_rng(0).normal(np.repeat([0.3, 0.6], [1200, 2800]), 0.01)[:, None]
     calibration = replace(case.calibration, draws=draws)
-    found = posterior_findings(case.study.solver.model, calibration, np.ones((20, 1)))
+    found = posterior_findings(case.study.solver.model, calibration, np.ones((20, 1)), {})
     modes = [(mode.weight, round(mode.median["zone1"], 2)) for mode in found.modes]
     assert modes == [(0.7, 0.6), (0.3, 0.3)]
     assert (found.checks[-1].verdict, found.checks[-1].value) == ("warn", 2)
@@ -88,5 +88,5 @@ def test_a_weak_parameter_does_not_put_its_strong_partners_in_doubt(tmp_path):
     case, effects = finished(tmp_path, 2, 10), np.zeros((20, 2))
     effects[:2] = [[50, 3], [0, 0.3]]
     effects[2, 0] = 15
-    found = posterior_findings(case.study.solver.model, case.calibration, effects)
+    found = posterior_findings(case.study.solver.model, case.calibration, effects, {})
     assert [(group.parameters, group.dependent) for group in found.combinations] == [(["zone1", "zone2"], ["zone2"])]

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from axqua.results.point_table import along_river, without_films
 from axqua.results.river_axis import RiverAxis
-from axqua.results.river_points import along_river, without_films
 
 
 @pytest.mark.parametrize("scale", [1, 0.02], ids=["river", "flume"])
