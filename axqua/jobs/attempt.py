@@ -5,13 +5,15 @@ which is blank until the solver has ended.
 """
 
 import os
+import re
+import shutil
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 from axqua.core.files import digest, read_json, write_json
 from axqua.core.launch import Launch
@@ -33,9 +35,31 @@ WRAPPER_MODULE = "axqua.jobs.wrapper"  # in its place on Windows
 class Attempt:
     folder: Path
 
+    @classmethod
+    def of(cls, run: Path, number: int) -> Self:
+        return cls(run / f"attempt-{number}")
+
+    @classmethod
+    def last(cls, run: Path) -> Self:
+        """That with the highest number that any file of the run uses, which is 0 before the first."""
+        numbers = [int(name[1]) for path in run.iterdir() if (name := re.match(r"attempt-(\d+)", path.name))]
+        return cls.of(run, max(numbers, default=0))
+
+    def next(self) -> Self:
+        return self.of(self.folder.parent, self.number + 1)
+
     @property
     def number(self) -> int:
         return int(self.folder.name.rpartition("-")[2])
+
+    @property
+    def run_name(self) -> str:
+        return self.folder.parent.name
+
+    @property
+    def backend(self) -> str:
+        """The name of the one that has started it, whatever the case file says by now."""
+        return self.ticket["backend"]
 
     def mark(self, suffix: str) -> Path:
         return self.folder.with_suffix(suffix)
@@ -48,6 +72,13 @@ class Attempt:
     def withdraw(self) -> None:
         """Keep the files of an ended attempt, but let nobody collect it."""
         self.mark(".json").unlink(missing_ok=True)
+
+    def discard(self) -> None:
+        """Remove all its traces. The ticket goes first, so that a rest is never collected."""
+        self.withdraw()
+        for path in self.folder.parent.glob(f"{self.folder.name}.*"):
+            path.unlink()
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     @cached_property
     def ticket(self) -> dict[str, Any]:
@@ -92,12 +123,16 @@ class Status:
     phase: Literal["waiting", "running", "ended", "lost", "over_limit"]
     detail: str = ""
 
+    @property
+    def is_under_way(self) -> bool:
+        return self.phase in ("waiting", "running")
+
 
 class Backend(Protocol):
     """It keeps nothing that matters in memory, so a new worker can take over the attempts of a dead one."""
 
-    def require(self) -> None:
-        """Raise unless attempts can be started."""
+    def require(self, processors: int) -> None:
+        """Raise unless attempts with so many processors can be started."""
 
     def start(self, attempt: Attempt, launch: Launch) -> None:
         """Start an announced attempt, so that it outlives this process."""

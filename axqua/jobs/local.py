@@ -23,7 +23,7 @@ class LocalBackend:
     def __init__(self) -> None:
         self._children: dict[Path, subprocess.Popen[bytes]] = {}
 
-    def require(self) -> None:
+    def require(self, processors: int) -> None:
         """It needs nothing that a system could lack."""
 
     def start(self, attempt: Attempt, launch: Launch) -> None:

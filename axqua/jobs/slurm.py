@@ -30,11 +30,8 @@ KILLED = {"CANCELLED", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "DEADLINE"}
 REVOKED = "REVOKED"  # on this cluster, since another one of the federation has started the job
 FINAL = {"COMPLETED", "FAILED", *KILLED, *OVER_LIMIT}
 UNFOLLOWABLE = re.compile(r"--(array|wait|wrap|clusters?|test-only)(=|$)|-[aWM]")
-UNREACHABLE = re.compile(r"unable to contact|timed out|munge|configuration (source|file)", re.IGNORECASE)
-ONLY_FOR_NOW = re.compile(r"down, drained|busy|inactive or drain|partition configuration not available now", re.I)
-PASSING = re.compile(rf"{UNREACHABLE.pattern}|try again|temporar|submit.*limit|standby|zero bytes|not available", re.I)
 FIRST_DELAY_SECONDS, LONGEST_DELAY_SECONDS = 2.0, 120.0  # before a refused run is offered again; it doubles
-TRIES, TRIES_IF_PASSING = 4, 35  # a quarter of a minute, and an hour
+PATIENCE_SECONDS = 3600  # with a refusal: longer than the restart of a controller takes
 DRIVE_LAG_SECONDS = 60  # how long NFS may hide a file that another host has written
 STOP_SECONDS = 60
 # Without cgroups, Slurm loses sight of a process whose parent has ended.
@@ -53,7 +50,7 @@ class Refusal:
 
     launch: Launch
     said: str
-    tries: int
+    since: float  # on the monotonic clock
     next_try: float
 
 
@@ -66,44 +63,35 @@ class SlurmBackend:
         self._completed: dict[str, float] = {}
         self._refused: dict[str, Refusal] = {}
 
-    def require(self) -> None:
+    def require(self, processors: int) -> None:
         if missing := [name for name in ("sbatch", "squeue", "scancel") if not shutil.which(name)]:
             raise NotInstalledError(
                 f"execution.backend is slurm, but {', '.join(missing)} is not on PATH. "
                 "Submit on a login node of the cluster, or set `backend: local`."
             )
-        for tries in range(1, TRIES):
-            done = _call(["sbatch", "--test-only", *self._options(), "--wrap=true"])
-            if not done.returncode or ONLY_FOR_NOW.search(said := " ".join(done.stderr.split())):
-                return
-            if not PASSING.search(said):
-                break
-            time.sleep(_delay(tries) / 2)
-        raise _refusal_error(said)
+        sbatch = ["sbatch", *self._options(processors), "--output=/dev/null", "--wrap=true"]
+        if _call([*sbatch, "--test-only"]).returncode:
+            # That test also fails while the nodes are down, when Slurm lets a real job wait.
+            done = _call(sbatch)
+            if done.returncode:
+                raise self._refusal_error(_said(done))
+            _call(["scancel", done.stdout.strip().partition(";")[0]])
 
     def start(self, attempt: Attempt, launch: Launch) -> None:
-        script = attempt.mark(".sh")
         words = shlex.join([attempt.folder.name, *launch.command])
-        script.write_text(
-            "\n".join(
-                [f"#!{' '.join(SHELL)}", ON_TERM, f"export {MARKER}={attempt.token}", f"set -- {words}", WRAPPER]
-            ),
-            encoding="utf-8",
-        )
-        self._offer(attempt, launch, tries=1)
+        lines = [f"#!{' '.join(SHELL)}", ON_TERM, f"export {MARKER}={attempt.token}", f"set -- {words}", WRAPPER]
+        attempt.mark(".sh").write_text("\n".join(lines), encoding="utf-8")
+        self._offer(attempt, launch, since=time.monotonic())
 
-    def _offer(self, attempt: Attempt, launch: Launch, tries: int) -> None:
-        """A refusal is remembered, and `status` offers the run again when its time has come."""
+    def _offer(self, attempt: Attempt, launch: Launch, since: float) -> None:
+        """`require` has shown that the settings work, so a refusal is taken to pass. `status` offers the run again."""
         # The last of two equal options wins. A requeued job would start over in a used folder.
         ours = [f"--job-name={attempt.token}", f"--chdir={attempt.folder}", f"--output={LOG}", "--no-requeue"]
-        arguments = ["--parsable", f"--ntasks={launch.processors}", "--export=ALL", *self._options(), *ours]
+        sbatch = ["sbatch", *self._options(launch.processors), *ours, str(attempt.mark(".sh"))]
         with hold(attempt.mark(".lock")) as lock:  # an sbatch that outlives its worker is waited for
-            done = _call(["sbatch", *arguments, str(attempt.mark(".sh"))], launch.environment, lock)
+            done = _call(sbatch, launch.environment, lock)
         if done.returncode:
-            said = " ".join(done.stderr.split())
-            if tries >= (TRIES_IF_PASSING if PASSING.search(said) else TRIES):
-                raise _refusal_error(said)
-            self._refused[attempt.token] = Refusal(launch, said, tries, time.monotonic() + _delay(tries))
+            self._refused[attempt.token] = Refusal(launch, _said(done), since, _next_try(since))
             return
         self._changed = time.monotonic()
         if self._entries is not None:
@@ -113,13 +101,16 @@ class SlurmBackend:
         """An `sbatch` that timed out may have queued the job all the same, so the queue is asked first."""
         entries = self._queue(now=True)
         if entries is None:
-            self._refused[attempt.token] = replace(refusal, next_try=time.monotonic() + _delay(refusal.tries))
+            self._refused[attempt.token] = replace(refusal, next_try=_next_try(refusal.since))
             return
         del self._refused[attempt.token]
-        if attempt.token not in entries and not attempt.mark(".started").exists():
-            # A limit on the number of jobs passes when one of ours ends, however long that takes.
-            is_busy = any(entry.state not in FINAL for entry in entries.values())
-            self._offer(attempt, refusal.launch, min(refusal.tries + 1, TRIES_IF_PASSING - is_busy))
+        if attempt.token in entries or attempt.mark(".started").exists():
+            return
+        self._offer(attempt, refusal.launch, refusal.since)
+        # A limit on the number of jobs passes when one of ours ends, however long that takes.
+        is_busy = any(entry.state not in FINAL for entry in entries.values())
+        if attempt.token in self._refused and not is_busy and time.monotonic() - refusal.since > PATIENCE_SECONDS:
+            raise self._refusal_error(self._refused[attempt.token].said)
 
     def status(self, attempt: Attempt) -> Status:
         if (refusal := self._refused.get(attempt.token)) and time.monotonic() > refusal.next_try:
@@ -132,6 +123,7 @@ class SlurmBackend:
         if is_held(attempt.mark(".lock")):
             self._asked = 0.0
             return Status("waiting")
+        _require_cluster(attempt)
         entries = self._queue(now=code is not None)
         if entries is None:
             return Status("waiting", "Slurm does not answer, and is asked again")
@@ -150,8 +142,10 @@ class SlurmBackend:
 
     def stop(self, attempt: Attempt) -> None:
         self._refused.pop(attempt.token, None)
-        deadline, cancelled = time.monotonic() + STOP_SECONDS, False
+        deadline = time.monotonic() + STOP_SECONDS
+        cancelled = False
         while time.monotonic() < deadline and (cancelled or attempt.exit_code() is None):
+            _require_cluster(attempt)
             entries = self._queue(now=True)
             if entries is None:
                 raise NotInstalledError(f"Slurm does not answer. End the run with `scancel --name {attempt.token}`.")
@@ -165,9 +159,15 @@ class SlurmBackend:
     def activity(self, attempt: Attempt) -> float | None:
         return None
 
-    def _options(self) -> list[str]:
+    def _refusal_error(self, said: str) -> AxquaError:
+        if self._queue(now=True) is None:
+            return NotInstalledError(f"Slurm cannot be reached: {said}")
+        return InputError(f"Slurm refuses the run: {said}. Check execution.slurm in the case file.")
+
+    def _options(self, processors: int) -> list[str]:
+        always = ["--parsable", f"--ntasks={processors}", "--export=ALL"]
         if not (given := self._settings):
-            return []
+            return always
         named = {"partition": given.partition, "account": given.account, "time": given.time, "mem": given.memory}
         try:
             further = [word for option in given.options for word in shlex.split(option)]
@@ -175,7 +175,7 @@ class SlurmBackend:
             raise InputError(f"execution.slurm.options: {error} in {list(given.options)}.") from None
         if refused := next(filter(UNFOLLOWABLE.match, further), None):
             raise InputError(f"execution.slurm.options: axqua cannot follow a run with {refused}. Remove it.")
-        return [f"--{name}={value}" for name, value in named.items() if value] + further
+        return always + [f"--{name}={value}" for name, value in named.items() if value] + further
 
     def _queue(self, now: bool) -> dict[str, QueueEntry] | None:
         """This user's jobs by name, or None if Slurm is silent. The longer runs take, the less often it is asked."""
@@ -190,14 +190,21 @@ class SlurmBackend:
         return self._entries
 
 
-def _delay(tries: int) -> float:
-    return min(FIRST_DELAY_SECONDS * 2 ** (tries - 1), LONGEST_DELAY_SECONDS)
+def _require_cluster(attempt: Attempt) -> None:
+    if not shutil.which("squeue"):
+        raise NotInstalledError(
+            f"Run {attempt.run_name} was started on Slurm, and squeue is not on PATH. "
+            f"Go on from the cluster, or give that start up by deleting {attempt.mark('.json')}."
+        )
 
 
-def _refusal_error(said: str) -> AxquaError:
-    if UNREACHABLE.search(said):
-        return NotInstalledError(f"Slurm cannot be reached: {said}")
-    return InputError(f"Slurm refuses the run: {said}. Check execution.slurm in the case file.")
+def _next_try(since: float) -> float:
+    now = time.monotonic()
+    return now + min(max(now - since, FIRST_DELAY_SECONDS), LONGEST_DELAY_SECONDS)
+
+
+def _said(done: subprocess.CompletedProcess[str]) -> str:
+    return " ".join(done.stderr.split())
 
 
 def _under_way(entry: QueueEntry, attempt: Attempt) -> Status:
@@ -213,11 +220,8 @@ def _call(
 ) -> subprocess.CompletedProcess[str]:
     # A user's default filters would hide our jobs from these commands.
     variables = {key: value for key, value in os.environ.items() if not key.startswith(("SQUEUE_", "SCANCEL_"))}
-    program = shutil.which(command[0])
-    if not program:
-        raise NotInstalledError(f"{command[0]} is not on PATH. Runs on Slurm can only be followed from the cluster.")
     return subprocess.run(
-        [program, *command[1:]],
+        [shutil.which(command[0]) or command[0], *command[1:]],
         env={**variables, **(environment or {})},
         stdin=lock or subprocess.DEVNULL,
         capture_output=True,

@@ -32,7 +32,8 @@ class Watchdog:
         self.seconds = 0.0
 
     def tick(self, running: bool) -> None:
-        before, self._tick = self._tick, time.monotonic()
+        before = self._tick
+        self._tick = time.monotonic()
         if running:
             self.seconds += min(self._tick - before, LONGEST_TICK_SECONDS)
         between_looks = min(max(self.seconds, SHORTEST_LIMIT_SECONDS) / 12, SHORTEST_LIMIT_SECONDS / 2)
@@ -75,12 +76,7 @@ class Watchdog:
     def is_hung(self, longest_peer: float) -> bool:
         """Whether it has taken far longer than its slowest finished peer. One that still writes gets more time."""
         silent = self._looked - self._wrote > self.seconds / 2
-        return not self.is_young and self.seconds > longest_peer * (SILENT_FACTOR if silent else WRITING_FACTOR)
-
-    @property
-    def is_young(self) -> bool:
-        """Too young to be hung, whatever its peers took."""
-        return self.seconds <= SHORTEST_LIMIT_SECONDS
+        return self.seconds > max(SHORTEST_LIMIT_SECONDS, longest_peer * (SILENT_FACTOR if silent else WRITING_FACTOR))
 
     @property
     def is_idle(self) -> bool:
@@ -88,13 +84,12 @@ class Watchdog:
         return self._looked - self._worked > 0.7 * SHORTEST_LIMIT_SECONDS
 
     def _look(self) -> None:
-        last_write, cpu_seconds = self._attempt.last_write(), self._backend.activity(self._attempt)
-        computes = (
-            cpu_seconds is None or abs(cpu_seconds - self._cpu_seconds) > (self.seconds - self._looked) * IDLE_SHARE
-        )
+        last_write = self._attempt.last_write()
+        cpu_seconds = self._backend.activity(self._attempt)
+        idle_seconds = (self.seconds - self._looked) * IDLE_SHARE
         if last_write != self._last_write:
             self._wrote = self._worked = self.seconds
-        elif computes:
+        elif cpu_seconds is None or abs(cpu_seconds - self._cpu_seconds) > idle_seconds:
             self._worked = self.seconds
         self._looked = self.seconds
         self._last_write = last_write

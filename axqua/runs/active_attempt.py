@@ -8,32 +8,27 @@ from axqua.core.errors import InputError
 from axqua.jobs.attempt import Attempt, Backend
 from axqua.jobs.under_way import RunUnderWay, duration
 from axqua.jobs.watchdog import Watchdog
-from axqua.solvers.solver import RunProgress, Solver
+from axqua.runs.ledger import Ledger
+from axqua.solvers.solver import RunProgress, Trial
 
 LOOK_SECONDS = 2.0  # between two readings of a solver's clock, each of which opens its files
 _ALLOW_MORE = "Set execution.run_timeout to allow more"
 
 
 class ActiveAttempt:
-    def __init__(
-        self,
-        attempt: Attempt,
-        backend: Backend,
-        solver: Solver,
-        run_timeout: float | None,
-        slowest_peer: Callable[[], float],
-    ) -> None:
-        """`slowest_peer` gives the seconds of the slowest good run like this one, or 0 if there is none."""
+    def __init__(self, attempt: Attempt, trial: Trial, backend: Backend, ledger: Ledger, limit: float | None) -> None:
+        """`limit` is the user's `run_timeout` in seconds."""
         self.attempt = attempt
         self.cause = ""  # why we or the scheduler ended it, or what is known if it is gone without an exit code
+        self._trial = trial
         self._backend = backend
-        self._solver = solver
-        self._run_timeout = run_timeout
-        self._slowest_peer = slowest_peer
+        self._ledger = ledger
+        self._limit = limit
         self._watchdog = Watchdog(attempt, backend)
+        self._slowest_peer = 0.0  # seconds; 0 without one
         self._waiting = ""  # the scheduler's reason
         self._progress: RunProgress | None = None
-        self._clock_read = 0.0  # at this running time in seconds
+        self._looked = 0.0  # at this running time in seconds
 
     def has_ended(self, say: Callable[[str], None]) -> bool:
         """Look at the attempt once. If that returns true, nothing of it runs any more."""
@@ -51,7 +46,7 @@ class ActiveAttempt:
             if status.detail or status.phase == "running":
                 self._waiting = status.detail
             self._watchdog.tick(status.phase == "running")
-            self._read_clock()
+            self._look()
             self.cause = self._overdue()
             if not self.cause:
                 return False
@@ -61,19 +56,19 @@ class ActiveAttempt:
 
     @property
     def is_worth_showing(self) -> bool:
-        return bool(self._clock_read or self._waiting)
+        return bool(self._looked or self._waiting)
 
-    def shown(self, situation: str) -> RunUnderWay:
+    def shown(self) -> RunUnderWay:
         watchdog = self._watchdog
         progress = self._progress
-        slowest_peer = self._slowest_peer()
+        slowest_peer = self._slowest_peer
         left = watchdog.seconds_until(progress.total_seconds) if progress and progress.total_seconds else None
         if left is None and slowest_peer > watchdog.seconds:
             left = slowest_peer - watchdog.seconds
         unsettled = progress.unsettled if progress else None
         return RunUnderWay(
-            run=self.attempt.folder.parent.name,
-            situation=situation,
+            run=self.attempt.run_name,
+            situation=self._trial.situation.name,
             seconds=round(watchdog.seconds),
             simulated_seconds=progress.simulated_seconds if progress else None,
             total_seconds=progress.total_seconds if progress else None,
@@ -83,12 +78,13 @@ class ActiveAttempt:
             waiting=self._waiting,
         )
 
-    def _read_clock(self) -> None:
-        if self._watchdog.seconds - self._clock_read < LOOK_SECONDS:
+    def _look(self) -> None:
+        if self._watchdog.seconds - self._looked < LOOK_SECONDS:
             return
-        self._clock_read = self._watchdog.seconds
+        self._looked = self._watchdog.seconds
+        self._slowest_peer = self._ledger.slowest_peer(self._trial)
         try:
-            self._progress = self._solver.progress(self.attempt.folder) or self._progress
+            self._progress = self._ledger.solver(self._trial.situation).progress(self.attempt.folder) or self._progress
         except (OSError, ValueError, InputError):  # the solver is in the middle of writing
             return
         if self._progress:
@@ -97,12 +93,12 @@ class ActiveAttempt:
     def _overdue(self) -> str:
         """Why it must be ended, or "". The user's limit replaces our own."""
         watchdog = self._watchdog
-        if limit := self._run_timeout:
+        if limit := self._limit:
             return f"timed out: ended after {limit:g} s (execution.run_timeout)" if watchdog.seconds > limit else ""
         if self._progress and watchdog.has_stopped:
             stood = f"{self._progress.simulated_seconds:g} s for {duration(watchdog.standstill)}"
             return f"hung: ended after the solver's clock had stood at {stood}. {_ALLOW_MORE}"
-        if not watchdog.is_young and (peer := self._slowest_peer()) and watchdog.is_hung(peer):
+        if (peer := self._slowest_peer) and watchdog.is_hung(peer):
             slowest = f"the slowest finished run took {peer:.3g} s"
             return f"hung: ended after {watchdog.seconds:.0f} s, where {slowest}. {_ALLOW_MORE}"
         return ""

@@ -7,15 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from axqua.core.errors import InputError
+from axqua.core.files import digest, read_json, write_json
+from axqua.core.situations import Situation
 from axqua.inference.batch import ROUNDING, Batch
 from axqua.inference.design import expected_runs
 from axqua.inference.settings import Settings
-from axqua.runs.plan import ParameterSets
+from axqua.runs.records import KEY_LENGTH
 from axqua.runs.run import SETTLED, Progress, Run, expects_derivatives, trial
 from axqua.runs.runner import Runner
 from axqua.solvers.solver import Neighbour, Outcome, RunFailedError, Trial
 from axqua.study.study import Study
 
+ParameterSets = Sequence[Mapping[str, float]]
 Row = list[Run]  # the runs of one parameter set, one for each calibration survey
 
 # With derivatives the posterior rests on one or two runs, so what they lack of settling does not average out. They are
@@ -28,7 +31,8 @@ class Campaign:
     def __init__(self, study: Study, results: Path, progress: Progress, settings: Settings, smoke: bool) -> None:
         self.study = study
         self.runner = Runner(study, results, progress)
-        self.plan = self.runner.plan()
+        self.runs: list[Row] = []
+        self.batches: list[Batch] = []  # the same runs, in the batches in which they were chosen
         self._progress = progress
         self._settings = settings
         self._smoke = smoke
@@ -36,44 +40,38 @@ class Campaign:
         needed = study.case.calibration.use_derivatives
         self._blank_trials = [replace(trial(one, {}, smoke), needs_derivatives=needed) for one in study.calibration]
         self._used = np.concatenate([survey.targets.used for survey in study.calibration])
-        self._batches: list[list[Row]] = []
-        self._known_derivatives: dict[tuple[Path, str], Mapping[str, np.ndarray]] = {}
-
-    @property
-    def runs(self) -> list[Row]:
-        return [row for rows in self._batches for row in rows]
+        self._with_derivatives: list[Row] = []
+        self.plan_file = self.runner.ledger.store.folder / f"plan-{self._plan_key()}.json"
+        self._plan: list[ParameterSets] = []  # as it is on the disk
 
     def prepare(self, parameter_sets: Iterable[np.ndarray]) -> list[Path]:
         """Write the input files of these runs, and return their folders."""
-        return self.runner.prepare(self._trials(map(self._space.named, parameter_sets)))
+        return list(map(self.runner.ledger.prepare, self._trials(map(self._space.named, parameter_sets))))
 
     def resume(self, fresh: bool) -> None:
         """Take in the runs of the stored plan, and make those that it lacks. A changed model starts over."""
-        if self.plan.batches and not fresh:
-            self.runner.take_over(self._trials(self.plan.batches[-1]))
+        self._plan = self._stored_plan()
+        if self._plan and not fresh:  # before a repeat is started beside them
+            self.runner.dispatcher.take_over(self._trials(self._plan[-1]))
         if fresh or not self.runner.model_is_unchanged(self.study.calibration, self._smoke):
             self.runner.start_over()
-            self.plan = self.runner.plan()
-        if planned := self._still_wanted(self.plan.batches):
-            self.plan.save(planned)
+            self._plan = []
+        if planned := self._still_wanted(self._plan):
+            self._save_plan(planned)
         for parameter_sets in planned:
             self._make(parameter_sets)
 
     def run(self, parameter_sets: Iterable[np.ndarray]) -> Batch:
         """Add these sets to the plan on disk, and then make their runs."""
         named = list(map(self._space.named, parameter_sets))
-        self.plan.save([*self.plan.batches[: len(self._batches)], named])
-        rows = self._make(named)
+        self._save_plan([*self._plan[: len(self.batches)], named])
+        self._make(named)
         self._require_values()
-        return self._as_batch(rows)
-
-    def batches(self) -> list[Batch]:
-        """All runs so far, in the batches in which they were chosen."""
-        return list(map(self._as_batch, self._batches))
+        return self.batches[-1]
 
     def abandon(self) -> None:
         """Let the next job choose a new first design. No run is deleted."""
-        self.plan.save([])
+        self._save_plan([])
 
     def outputs(self, rows: Sequence[Row]) -> np.ndarray:
         """(parameter sets, the targets of all surveys), with a row of NaN for a set with a failed run."""
@@ -106,6 +104,32 @@ class Campaign:
                     reason = f"it is empty at other points than the other runs, such as {point}"
                     row[index] = replace(run, reason=reason, outcome=Outcome(), result=None)
         return rows
+
+    def _plan_key(self) -> str:
+        """Other limits, priors or measurements keep it, and so reuse the plan's runs."""
+        situations = [survey.situation for survey in self.study.calibration]
+        unnamed = [replace(situation, name="", start=None, steering_file=None) for situation in situations]
+        varied = {"parameters": sorted(self._space.names), "situations": [one.described() for one in unnamed]}
+        own_model = self.runner.ledger.origin(Situation()).key
+        other_models = {self.runner.ledger.origin(situation).key for situation in situations} - {own_model}
+        return digest([own_model, varied, *sorted(other_models)])[:KEY_LENGTH]
+
+    def _stored_plan(self) -> list[ParameterSets]:
+        try:
+            batches = read_json(self.plan_file)["batches"]
+            return [[{name: float(values[name]) for name in values} for values in batch] for batch in batches]
+        except FileNotFoundError:
+            return []
+        except (ValueError, LookupError, TypeError):
+            self._progress.say(
+                f"Warning: the plan {self.plan_file} is damaged. Its runs are chosen again, and finished ones reused."
+            )
+            return []
+
+    def _save_plan(self, batches: list[ParameterSets]) -> None:
+        if batches != self._plan:
+            write_json(self.plan_file, {"batches": batches})
+            self._plan = batches
 
     def _trials(self, parameter_sets: Iterable[Mapping[str, float]]) -> list[Trial]:
         """By parameter set, and then by survey."""
@@ -146,28 +170,24 @@ class Campaign:
                 wanted.append(kept)
         return wanted
 
-    def _make(self, parameter_sets: ParameterSets) -> list[Row]:
+    def _make(self, parameter_sets: ParameterSets) -> None:
         surveys = len(self._blank_trials)
-        earlier = self.runs
-        with_derivatives = list(filter(self._has_derivatives, earlier))
-        trials = self._trials(parameter_sets)
-        for index, one in enumerate(trials):
-            survey = index % surveys
-            trials[index] = replace(
-                one,
-                neighbours=self._neighbours(one, [row[survey] for row in earlier], bool(with_derivatives)),
-                tolerance=self._tolerance(one, [row[survey] for row in with_derivatives]),
-            )
-
-        def count(finished: int) -> None:
-            self._progress.step(len(earlier) + finished // surveys, expected)
-
-        has_derivatives = bool(with_derivatives) if any(map(_is_good, earlier)) else expects_derivatives(self.study)
-        expected = expected_runs(len(self._space), self._settings, has_derivatives, len(earlier) + len(parameter_sets))
-        count(0)
-        runs = self.runner.run(trials, count)
-        self._batches.append([runs[start : start + surveys] for start in range(0, len(runs), surveys)])
-        return self._batches[-1]
+        trials = [
+            replace(one, neighbours=self._neighbours(one, survey), tolerance=self._tolerance(one, survey))
+            for values in parameter_sets
+            for survey, one in enumerate(self._trials([values]))
+        ]
+        has_worked = any(map(_is_good, self.runs))
+        has_derivatives = bool(self._with_derivatives) if has_worked else expects_derivatives(self.study)
+        done = len(self.runs)
+        expected = expected_runs(len(self._space), self._settings, has_derivatives, done + len(parameter_sets))
+        self._progress.step(done, expected)
+        runs = self.runner.run(trials, lambda finished: self._progress.step(done + finished // surveys, expected))
+        rows = [runs[start : start + surveys] for start in range(0, len(runs), surveys)]
+        batch = self._as_batch(rows)
+        self.runs += rows
+        self.batches.append(batch)
+        self._with_derivatives += [row for row, given in zip(rows, batch.derivatives, strict=True) if given is not None]
 
     def _require_values(self) -> None:
         good = list(filter(_is_good, self.runs))
@@ -176,23 +196,23 @@ class Campaign:
             self.abandon()
             raise InputError("The solver has no value for any target that is fitted. Check the points' coordinates.")
 
-    def _neighbours(self, one: Trial, earlier: Sequence[Run], has_derivatives: bool) -> tuple[Neighbour, ...]:
+    def _neighbours(self, one: Trial, survey: int) -> tuple[Neighbour, ...]:
         """The earlier runs of its survey from which the trial may start."""
-        good = [run for run in earlier if run.ok]
+        good = [row[survey] for row in self.runs if row[survey].ok]
         are_alike = all(np.array_equal(run.output.values, good[0].output.values, equal_nan=True) for run in good[1:])
-        if are_alike and not has_derivatives:
+        if are_alike and not self._with_derivatives:
             return ()  # runs that ignore their parameters must stay alike, so that the first design shows it
         here, *there = self._space.to_unit(self._space.array([one.parameters, *(run.trial.parameters for run in good)]))
         return tuple(Neighbour(run.folder, unit - here) for run, unit in zip(good, there, strict=True))
 
-    def _tolerance(self, one: Trial, with_derivatives: Sequence[Run]) -> Mapping[str, float]:
+    def _tolerance(self, one: Trial, survey: int) -> Mapping[str, float]:
         """A tighter one once runs have derivatives, unless the run is finished or the flow misses the usual one."""
         settles = all(
-            run.outcome.remaining.get(quantity, 0) <= allowed
-            for run in with_derivatives
+            row[survey].outcome.remaining.get(quantity, 0) <= allowed
+            for row in self._with_derivatives
             for quantity, allowed in one.tolerance.items()
         )
-        if not with_derivatives or not settles or self.runner.finished(one):
+        if not self._with_derivatives or not settles or self.runner.finished(one):
             return one.tolerance
         return {quantity: _TOLERANCE_WITH_DERIVATIVES * allowed for quantity, allowed in one.tolerance.items()}
 
@@ -206,37 +226,27 @@ class Campaign:
         return Batch(parameters, self.outputs(rows)[:, self._used], list(map(self._jacobian, rows)), resolution)
 
     def _jacobian(self, row: Row) -> np.ndarray | None:
-        """(used targets, parameters), with NaN for a parameter that lacks derivatives in any survey."""
-        if not self._has_derivatives(row):
+        """(used targets, parameters), with NaN for a parameter that lacks derivatives in any survey.
+
+        It is None unless the runs have a derivative other than 0.
+        """
+        if not (_is_good(row) and self.study.case.calibration.use_derivatives):
             return None
         pairs = list(zip(self.study.calibration, map(self._derivatives, row), strict=True))
+        shared = [name for name in self._space.names if all(name in given for _, given in pairs)]
+        if not any(np.nan_to_num(given[name]).any() for name in shared for _, given in pairs):
+            return None
         jacobian = np.full((self._used.sum(), len(self._space)), np.nan)
-        for column, name in enumerate(self._space.names):
-            if all(name in given for _, given in pairs):
-                at_targets = np.concatenate([survey.targets.pick(given[name]) for survey, given in pairs])
-                jacobian[:, column] = np.nan_to_num(at_targets[self._used])
+        for name in shared:
+            at_targets = np.concatenate([survey.targets.pick(given[name]) for survey, given in pairs])
+            jacobian[:, self._space.names.index(name)] = np.nan_to_num(at_targets[self._used])
         return jacobian
 
-    def _has_derivatives(self, row: Row) -> bool:
-        """Whether all these runs have derivatives for one parameter at least, and not only zeros."""
-        if not _is_good(row):
-            return False
-        by_survey = list(map(self._derivatives, row))
-        shared = (name for name in self._space.names if all(name in given for given in by_survey))
-        return any(np.nan_to_num(given[name]).any() for name in shared for given in by_survey)
-
     def _derivatives(self, run: Run) -> Mapping[str, np.ndarray]:
-        if not self.study.case.calibration.use_derivatives:
-            return {}
-        key = (run.folder, run.trial.situation.name)
-        if key not in self._known_derivatives:
-            solver = self.study.solver.of(run.trial.situation)
-            try:
-                self._known_derivatives[key] = solver.derivatives(run.folder, run.trial)
-            except RunFailedError as error:
-                advice = "Mend it, or set `calibration.use_derivatives: false`."
-                raise InputError(f"{run.folder}: {error}. {advice}") from None
-        return self._known_derivatives[key]
+        try:
+            return self.runner.ledger.solver(run.trial.situation).derivatives(run.folder, run.trial)
+        except RunFailedError as error:
+            raise InputError(f"{run.folder}: {error}. Mend it, or set `calibration.use_derivatives: false`.") from None
 
 
 def _is_good(row: Row) -> bool:

@@ -3,22 +3,23 @@
 import re
 import shutil
 import uuid
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from axqua.core import migrations
 from axqua.core.files import read_json, write_json
 from axqua.jobs.attempt import Attempt
-from axqua.jobs.backends import Backends
+from axqua.jobs.backends import backends
 
 RUNS = "runs"
 RECORD = "record.json"
 KEY_LENGTH = 16
-_RUN_FOLDER = re.compile(rf"(\d+)-.*-([0-9a-f]{{{KEY_LENGTH}}})")
+_RUN_FOLDER = re.compile(rf"\d+-.*-[0-9a-f]{{{KEY_LENGTH}}}")
 
 
 @dataclass(frozen=True)
@@ -46,24 +47,31 @@ class RunStore:
     def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
         self.folder = folder
         self._say = say
-        self._folders: dict[str, Path] = {}
         self._records: dict[str, RunRecord | None] = {}
-        self._number = 0
 
-    def find(self, key: str) -> Path | None:
-        if key not in self._folders:
-            self._scan()
-        return self._folders.get(key)
+    @cached_property
+    def _folders(self) -> dict[str, Path]:
+        """By key, the oldest first. They are listed once, since only the job whose turn it is makes runs."""
+        paths = [path for path in self.folder.glob("[0-9]*") if _RUN_FOLDER.fullmatch(path.name)]
+        return {path.name[-KEY_LENGTH:]: path for path in sorted(paths, key=_number)}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._folders
+
+    def __getitem__(self, key: str) -> Path:
+        return self._folders[key]
 
     def place(self, key: str, label: str) -> Path:
         """The run's folder, made if it is new."""
-        if not self.find(key):
-            self._folders[key] = self.folder / f"{self._number + 1:03d}-{label[:40]}-{key}"
-            self._folders[key].mkdir(parents=True)
-        return self._folders[key]
+        if key not in self:
+            number = 1 + max(map(_number, self._folders.values()), default=0)
+            self._folders[key] = self.folder / f"{number:03d}-{label[:40]}-{key}"
+            self[key].mkdir(parents=True)
+        return self[key]
 
     def read(self, key: str) -> RunRecord | None:
-        if not self._records.get(key) and (folder := self.find(key)):
+        if not self._records.get(key) and key in self:
+            folder = self[key]
             try:
                 self._records[key] = _read(folder)
             except ValueError:
@@ -75,14 +83,12 @@ class RunStore:
         return self._records.get(key)
 
     def write(self, key: str, record: RunRecord) -> None:
-        write_json(self._folders[key] / RECORD, asdict(record))
+        write_json(self[key] / RECORD, asdict(record))
         self._records[key] = record
 
     def records(self) -> list[RunRecord]:
         """The oldest first."""
-        self._scan()
-        keys = sorted(self._folders, key=lambda key: int(self._folders[key].name.partition("-")[0]))
-        return [record for key in keys if (record := self.read(key))]
+        return [record for key in self._folders if (record := self.read(key))]
 
     def set_aside(self, key: str) -> Path:
         """Move one run to where it is no longer reused."""
@@ -96,48 +102,33 @@ class RunStore:
     def set_all_aside(self) -> Path:
         self._folders.clear()
         self._records.clear()
-        self._number = 0
         return _move_aside(self.folder, self.folder)
 
-    def _scan(self) -> None:
-        with suppress(FileNotFoundError):
-            for path in self.folder.iterdir():
-                if name := _RUN_FOLDER.fullmatch(path.name):
-                    self._folders.setdefault(name[2], path)
-                    self._number = max(self._number, int(name[1]))
+
+def uncollected(run: Path) -> Attempt | None:
+    """The last attempt in a run's folder, if it was started and the run's record does not account for it."""
+    attempt = Attempt.last(run)
+    record = None
+    with suppress(ValueError):
+        record = _read(run)
+    return attempt if attempt.number > (record.judged if record else 0) and attempt.ticket else None
 
 
-def attempt_folder(run: Path, number: int) -> Path:
-    return run / f"attempt-{number}"
+def stop_leftovers(runs: Path) -> None:
+    """End each solver under `runs` that no record accounts for.
 
-
-def last_attempt(run: Path) -> int:
-    """The highest number that any file of the run uses, or 0."""
-    return max((int(name[1]) for path in run.iterdir() if (name := re.match(r"attempt-(\d+)", path.name))), default=0)
-
-
-def discard_attempt(folder: Path) -> None:
-    """Remove all traces of an attempt that says nothing. Its ticket goes first, so a rest is never collected."""
-    folder.with_suffix(".json").unlink(missing_ok=True)
-    for path in folder.parent.glob(f"{folder.name}.*"):
-        path.unlink()
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-def stop_leftovers(runs: Path, backends: Backends, keep: Collection[Path] = ()) -> None:
-    """End each solver under `runs` that no record accounts for, except in the run folders to `keep`.
-
-    One that has failed unseen gets no verdict, since it may share the cause that ended its job.
+    Only one that has ended well is left to be collected. The others say nothing about their runs.
     """
+    by_name = backends()
     for run in filter(Path.is_dir, runs.glob("[0-9]*")):
-        attempt = Attempt(attempt_folder(run, last_attempt(run)))
-        judged = 0
-        with suppress(ValueError):
-            judged = record.judged if (record := _read(run)) else 0
-        if attempt.number > judged and attempt.ticket and attempt.exit_code() != 0 and run not in keep:
-            backends.of(attempt).stop(attempt)
-            if attempt.exit_code():
+        if (attempt := uncollected(run)) and attempt.exit_code() != 0:
+            by_name[attempt.backend].stop(attempt)
+            if attempt.exit_code() != 0:
                 attempt.withdraw()
+
+
+def _number(run: Path) -> int:
+    return int(run.name.partition("-")[0])
 
 
 def _read(run: Path) -> RunRecord | None:

@@ -26,8 +26,8 @@ def run_to_repeat(study: Study, ledger: Ledger, surveys: Sequence[Survey], smoke
     if study.solver.capabilities.knows_inputs:
         return None
     for survey in sorted(surveys, key=lambda survey: study.discharge(survey.situation) or 0, reverse=True):
-        for parameters in ledger.stored_parameters(trial(survey, {}, smoke)):
-            _, run = ledger.look_up(trial(survey, parameters, smoke))
+        for peer in ledger.peers(trial(survey, {}, smoke)):
+            _, run = ledger.look_up(trial(survey, peer.parameters, smoke))
             if run and run.ok:
                 return run
     return None

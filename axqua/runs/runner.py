@@ -1,19 +1,14 @@
 """Runs for trials: finished ones are reused, and missing ones are made."""
 
-import shutil
 from collections.abc import Callable, Sequence
-from itertools import takewhile
 from pathlib import Path
 
-from axqua.core.errors import InputError
-from axqua.core.text import slug
+from axqua.core.errors import InputError, SolverError
 from axqua.runs.dispatcher import Dispatcher
 from axqua.runs.ledger import Ledger
-from axqua.runs.models import Models
-from axqua.runs.plan import RunPlan
-from axqua.runs.records import RUNS, RunStore
+from axqua.runs.records import RUNS
 from axqua.runs.reproduction import STARTED_OVER, is_reproduced, run_to_repeat
-from axqua.runs.run import Progress, Run, require_ok
+from axqua.runs.run import Progress, Run
 from axqua.solvers.solver import Trial
 from axqua.study.study import Study, Survey
 
@@ -27,12 +22,10 @@ class Runner:
         self._progress = progress
         self._say = progress.say
         self._fresh = fresh
-        self._models = Models(study.solver)
-        self._store = RunStore(results / RUNS, self._say)
-        self._ledger = Ledger(study, self._store, self._models, self._say)
-        self._dispatcher = Dispatcher(study.case.execution, self._store, self._ledger, self._models, progress)
+        self.ledger = Ledger(study, results / RUNS, self._say)
+        self.dispatcher = Dispatcher(study.case.execution, self.ledger, progress)
         self._renewed: set[str] = set()  # the first keys of the trials whose runs `fresh` has set aside
-        self._processors = {self._ledger.processors}  # the numbers that need no warning, or have had one
+        self._processors = {self.ledger.processors}  # the numbers that need no warning, or have had one
         self._is_model_checked = False
 
     def run(self, trials: Sequence[Trial], on_finished: Callable[[int], None] = lambda count: None) -> list[Run]:
@@ -40,7 +33,7 @@ class Runner:
         if self._fresh:
             self._set_aside(trials)
         runs = {}
-        for index, run in self._dispatcher.make(trials):
+        for index, run in self.dispatcher.make(trials):
             runs[index] = run
             self._warn_of_processors(run)
             on_finished(len(runs))
@@ -59,49 +52,27 @@ class Runner:
 
     def finished(self, trial: Trial) -> Run | None:
         """The trial's run, good or failed; None if it is missing or stale. It starts nothing."""
-        return self._ledger.look_up(trial)[1]
-
-    def prepare(self, trials: Sequence[Trial]) -> list[Path]:
-        """Write the input files of each trial into a folder of their own. It starts nothing."""
-        folders = []
-        for trial in trials:
-            folder = self._store.place(next(self._ledger.keys(trial)), slug(trial.situation.name)) / "prepared"
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            self._models.of(trial.situation).solver.prepare(folder, trial)
-            folders.append(folder)
-        return folders
-
-    def plan(self) -> RunPlan:
-        """The stored plan of the study's calibration."""
-        return RunPlan(self._store.folder / f"plan-{self._models.plan_key(self._study)}.json", self._say)
-
-    def take_over(self, trials: Sequence[Trial]) -> None:
-        """Await the solvers that a dead worker has left at these trials, before anything is started beside them."""
-        self._dispatcher.take_over(trials)
+        return self.ledger.look_up(trial)[1]
 
     def model_is_unchanged(self, surveys: Sequence[Survey], smoke: bool = False) -> bool:
         """Whether the stored runs of these surveys still hold. If the model's files cannot tell, one is repeated."""
-        if not (stored := run_to_repeat(self._study, self._ledger, surveys, smoke)):
+        if not (stored := run_to_repeat(self._study, self.ledger, surveys, smoke)):
             return True
         self._say(f"Run {stored.name} is repeated, to check that the model is still the same.")
         return is_reproduced(stored, self._repeat)
 
     def start_over(self) -> None:
         """Move all stored runs and plans to where they are no longer reused."""
-        if self._store.folder.exists():
-            self._dispatcher.stop_leftovers()
-            self._store.folder.with_name(STARTED_OVER).touch()
-            self._say(f"The calibration starts over. The earlier runs are now in {self._store.set_all_aside()}.")
-
-    def rule_out_outage(self) -> None:
-        """Raise `SolverError` if the last runs have failed because every run would."""
-        self._dispatcher.resolve_streaks()
+        store = self.ledger.store
+        if store.folder.exists():
+            self.dispatcher.stop_leftovers()
+            store.folder.with_name(STARTED_OVER).touch()
+            self._say(f"The calibration starts over. The earlier runs are now in {store.set_all_aside()}.")
 
     def _require_calibrated_model(self, upcoming: Sequence[Trial]) -> None:
         self._is_model_checked = True
         if not self._fresh:
-            self.take_over(upcoming)
+            self.dispatcher.take_over(upcoming)  # before a repeat is started beside them
         surveys = [*self._study.calibration, *self._study.validation, *self._study.prediction]
         if not self.model_is_unchanged(surveys, smoke=any(trial.smoke for trial in upcoming)):
             raise InputError(
@@ -110,24 +81,28 @@ class Runner:
             )
 
     def _repeat(self, stored: Run) -> Run:
-        repeated = self._dispatcher.repeat(stored)
-        require_ok([repeated])
+        repeated = self.dispatcher.repeat(stored)
+        if not repeated.ok:
+            raise SolverError(
+                f"The repeat of the good run {stored.name} failed: {repeated.reason}\nIts log is {repeated.log}\n"
+                "Mend that and submit again. If the model has changed, calibrate with `--option fresh=true`."
+            )
         return repeated
 
     def _set_aside(self, trials: Sequence[Trial]) -> None:
         for trial in trials:
-            first_key = next(self._ledger.keys(trial))
+            first_key = next(self.ledger.keys(trial))
             if first_key not in self._renewed:
                 self._renewed.add(first_key)
-                for key in takewhile(self._store.find, self._ledger.keys(trial)):
-                    self._dispatcher.stop_leftovers()
-                    self._store.set_aside(key)
+                for key in self.ledger.stored_keys(trial):
+                    self.dispatcher.stop_leftovers()
+                    self.ledger.store.set_aside(key)
 
     def _warn_of_processors(self, run: Run) -> None:
         if run.ok and run.processors not in self._processors:
             self._processors.add(run.processors)
             self._say(
                 f"Warning: runs made with n_processors {run.processors} are reused, and new ones get "
-                f"{self._ledger.processors}. The number of processors moves results by millimetres. "
+                f"{self.ledger.processors}. The number of processors moves results by millimetres. "
                 "`--option fresh=true` makes them all alike."
             )

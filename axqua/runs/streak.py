@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 
 from axqua.core.errors import SolverError
 from axqua.core.text import counted
+from axqua.jobs.attempt import Attempt
 from axqua.runs.run import Run
 
 TRIES = 2  # at each run
 PROBE_AFTER = 2  # failed runs in a row, so that an outage costs five starts of the solver with the probe run
 # Failed runs in a row that end a job with no good run to probe with. If a third of the parameter sets fail, one
-# design in 250 begins with so many of them, and each further job would end there again.
+# design in 250 begins with so many of them.
 GIVE_UP_AFTER = 5
 
 
@@ -30,15 +31,21 @@ class Streak:
 
     @property
     def is_too_long(self) -> bool:
-        """Runs that start together fail before their good neighbours end, so it takes a whole round of them."""
-        return len(self.failures) >= max(PROBE_AFTER if self.probe else GIVE_UP_AFTER, self.parallel_runs)
+        """Runs that start together fail before their good neighbours end, so it takes a whole round of them.
 
-    def offer_probe(self, run: Run) -> None:
+        Without a good run, those that an earlier job has tried do not count. So each job gets further than the last.
+        """
+        if self.probe:
+            return len(self.failures) >= max(PROBE_AFTER, self.parallel_runs)
+        new = [run for run in self.failures.values() if Attempt(run.folder).number <= TRIES]
+        return len(new) >= max(GIVE_UP_AFTER, self.parallel_runs)
+
+    def add(self, run: Run, start: int | None) -> None:
+        """Take in a run. `start` counts the job's starts of the solver, and is None for a run that is reused."""
         if run.ok and (not self.probe or run.seconds < self.probe.seconds):
             self.probe = run
-
-    def add(self, run: Run, start: int) -> None:
-        """Take in a run that this job has made. `start` counts the job's starts of the solver."""
+        if start is None:
+            return
         if run.ok:
             self._confirm([earlier for earlier in self.failures if earlier < start])
         else:
@@ -56,7 +63,7 @@ class Streak:
             advice = "Mend that and submit again."
         else:
             found = f"The solver has not worked yet: {failed}. The last"
-            advice = "Mend that and submit again. If only such values fail, narrow the limits or set another seed."
+            advice = "Mend that and submit again. If only such values fail, each job tries more, up to `max_runs`."
         raise SolverError(
             f"{found}: {last.reason}\nIts log is {last.log}\n"
             f"{advice} Good runs are kept, and these failures are forgotten."

@@ -49,15 +49,15 @@ def calibrate(study: Study, options: Options, progress: Progress) -> Reply:
     from axqua.inference.engine import Engine  # these two load much that a finished case can spare
     from axqua.results.assessment import assess
 
-    checkpoint = Checkpoint(campaign.plan.path.with_suffix(".npz"), study.case.calibration.error_model)
+    checkpoint = Checkpoint(campaign.plan_file.with_suffix(".npz"), study.case.calibration.error_model)
     engine = Engine(study.parameters, partial(_error_model, campaign, options), settings, checkpoint.load())
-    for batch in campaign.batches():
+    for batch in campaign.batches:
         engine.tell(batch)
     while parameter_sets := engine.ask():
         checkpoint.save(engine.state())
         engine.tell(campaign.run(parameter_sets))
     checkpoint.save(engine.state())
-    campaign.runner.rule_out_outage()
+    campaign.runner.dispatcher.rule_out_outage()
     progress.step(len(campaign.runs), len(campaign.runs))
 
     if engine.fitted is None:  # each parameter set has failed in one situation or another

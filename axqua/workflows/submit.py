@@ -141,7 +141,6 @@ def _kill_worker(job: Job) -> bool:
 
 
 def _stop_leftovers(queue: Queue) -> None:
-    from axqua.jobs.backends import Backends
     from axqua.runs.records import RUNS, stop_leftovers
 
     # While no job can join, and none is there, every solver that still runs is a dead worker's.
@@ -149,7 +148,7 @@ def _stop_leftovers(queue: Queue) -> None:
         if all(job.is_over for job in queue.jobs()):
             results = queue.folder.parent
             for runs in (results / RUNS, *results.glob(f"*/{RUNS}")):
-                stop_leftovers(runs, Backends())
+                stop_leftovers(runs)
 
 
 def _error(exit_code: int | None, message: str) -> AxquaError:

@@ -23,7 +23,7 @@ from axqua.core.errors import AxquaError, CancelledError
 from axqua.core.files import write_json
 from axqua.core.renaming import held_open_note, waiting_in
 from axqua.core.text import counted
-from axqua.jobs.backends import Backends
+from axqua.jobs.backends import backends
 from axqua.jobs.queue import CANCELLED, COMPLETED, FAILED, RUNNING, Queue
 from axqua.jobs.under_way import RunUnderWay
 from axqua.results.calibrated import read_calibration
@@ -153,7 +153,7 @@ class Worker:
         message = str(error)
         if self._turn:
             try:
-                stop_leftovers(self._options.results(self._study.case) / RUNS, Backends())
+                stop_leftovers(self._options.results(self._study.case) / RUNS)
             except AxquaError as further:
                 if str(further) != message:
                     message += f" {further}"
@@ -188,7 +188,8 @@ def _require_feasible(study: Study, kind: str, options: Options, queue: Queue) -
         read_calibration(study, options.results(study.case))
     if not options.prepare_only:
         study.solver.require()
-        Backends(study.case.execution)[study.case.execution.backend].require()
+        execution = study.case.execution
+        backends(execution.slurm)[execution.backend].require(study.solver.capabilities.processors)
 
 
 def _answer(answer: dict[str, Any]) -> bool:

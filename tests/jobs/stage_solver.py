@@ -1,7 +1,8 @@
 """A `command` solver for tests, whose behaviour is directed from the folder $STAGE, outside the model.
 
 `directions.json` maps the number of a call, or "all", to what it does instead of solving. Calls go to `calls.log`.
-It may also hold `outage from` a call, `fails above` a value of a, a `shift` of a, and the `shift of` a call.
+It may also hold `outage from` a call, `fails above` a value of a, `fails at` parameter sets, a `shift` of a, and the
+`shift of` a call.
 """
 
 import fcntl
@@ -89,5 +90,6 @@ number = note("start")
 directions = json.loads((STAGE / "directions.json").read_text())
 in_outage = number >= directions.get("outage from", number + 1)
 in_region = REQUEST["parameters"]["a"] > directions.get("fails above", 9e9)
+in_region |= REQUEST["parameters"] in directions.get("fails at", [])
 act("exit 1" if in_outage or in_region else directions.get(str(number), directions.get("all", "")))
 note("end")

@@ -12,7 +12,7 @@ import pytest
 from axqua.core.launch import Launch, last_words
 from axqua.jobs import local
 from axqua.jobs.attempt import Attempt
-from axqua.jobs.backends import Backends
+from axqua.jobs.backends import backends
 from tests.jobs.stage import is_alive, need_slurm, until
 
 
@@ -22,7 +22,7 @@ def start(request, stage, monkeypatch):
     if name == "slurm":
         need_slurm()
     monkeypatch.setattr(local, "HAS_SHELL", request.param == "local")
-    backend, started = Backends()[name], []
+    backend, started = backends()[name], []
 
     def start(*command, **launch):
         attempt = Attempt(stage.root / f"run{len(started)}/attempt-1")
@@ -39,7 +39,7 @@ def start(request, stage, monkeypatch):
 
 
 def phase(attempt):
-    return Backends().of(attempt).status(attempt).phase
+    return backends()[attempt.backend].status(attempt).phase
 
 
 def ending(attempt):
@@ -104,7 +104,7 @@ def test_stop_ends_the_whole_tree_and_nothing_else(start, stage):
     other, stranger = start(), subprocess.Popen(["sleep", "300"], cwd=attempt.folder)
     try:
         stage.call(2)
-        Backends().of(attempt).stop(attempt)
+        backends()[attempt.backend].stop(attempt)
         assert not [call for call in [stage.call(1), *stage.calls("relative")] if is_alive(call["pid"])]
         assert phase(attempt) in ("lost", "ended")
         assert (phase(other), stranger.poll()) == ("running", None)
@@ -119,7 +119,7 @@ def test_a_copy_has_no_hold_on_the_original_run_but_a_moved_folder_has(start, st
     pid = stage.call(1)["pid"]
     copy = Attempt(shutil.copytree(attempt.folder.parent, stage.root / "copy") / "attempt-1")
     assert phase(copy) == "lost"
-    Backends().of(copy).stop(copy)
+    backends()[copy.backend].stop(copy)
     assert is_alive(pid)
     moved = Attempt(attempt.folder.parent.rename(stage.root / "moved") / "attempt-1")
     assert phase(moved) == "running"
@@ -132,4 +132,4 @@ def test_a_copy_has_no_hold_on_the_original_run_but_a_moved_folder_has(start, st
 def test_a_solver_with_an_open_socket_may_be_working_elsewhere(start, opens):
     attempt = start(sys.executable, "-IS", "-c", f"import socket, time; held = {opens}; time.sleep(300)")
     until((attempt.folder / "ready").exists)
-    assert (Backends().of(attempt).activity(attempt) is None) == ("socket" in opens)
+    assert (backends()[attempt.backend].activity(attempt) is None) == ("socket" in opens)

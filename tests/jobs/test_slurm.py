@@ -75,11 +75,15 @@ def test_run_timeout_cancels_the_slurm_job(cluster):
 
 @pytest.mark.parametrize(
     ("settings", "words"),
-    [({"partition": "lakes"}, "invalid partition"), ({"options": "--array=1-3"}, "cannot follow")],
+    [
+        ({"partition": "lakes"}, "invalid partition"),
+        ({"memory": "900G"}, "Memory specification"),
+        ({"options": "--array=1-3"}, "cannot follow"),
+    ],
 )
 def test_settings_that_cannot_work_are_refused_before_any_run(cluster, settings, words):
     with pytest.raises(InputError, match=words):
-        SlurmBackend(Settings(**settings)).require()
+        SlurmBackend(Settings(**settings)).require(1)
 
 
 def test_a_missing_scheduler_gives_exit_4(stage, tmp_path):
@@ -157,15 +161,38 @@ def test_a_refused_run_is_offered_again_and_made_once(cluster, attempt, tmp_path
     assert (attempt.exit_code(), len(known.stdout.splitlines())) == (0, 1)
 
 
-def test_a_lasting_refusal_ends_the_job_and_a_passing_one_keeps_none_out(cluster, attempt, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        refusing_sbatch(tmp_path, patch, "Unable to create job record, try again", times=1)
-        SlurmBackend().require()
+def test_a_lasting_refusal_ends_the_job(cluster, attempt, tmp_path, monkeypatch):
     refusing_sbatch(tmp_path, monkeypatch, "Invalid account", times=99)
+    monkeypatch.setattr(slurm, "PATIENCE_SECONDS", 1)
     backend = SlurmBackend()
     backend.start(attempt, Launch(("true",)))
     with pytest.raises(InputError, match="Invalid account"):
         until(lambda: backend.status(attempt).phase != "waiting")
+
+
+def test_settings_that_fail_only_slurms_test_are_accepted_and_leave_no_job(cluster, tmp_path, monkeypatch):
+    """As while all nodes are down."""
+    refusing_sbatch(tmp_path, monkeypatch, "Requested node configuration is not available", times=1)
+    monkeypatch.chdir(cluster.root)
+    SlurmBackend(Settings(options="--hold")).require(1)
+    assert [job[1] for job in slurm_jobs(cluster)] == ["CANCELLED"]
+
+
+def test_a_silent_controller_is_told_from_a_refusal_whatever_sbatch_says(cluster, tmp_path, monkeypatch):
+    refusing_sbatch(tmp_path, monkeypatch, "keine Verbindung", times=99)
+    mock_squeue(tmp_path, monkeypatch, "exit 1")
+    with pytest.raises(NotInstalledError, match="keine Verbindung"):
+        SlurmBackend().require(1)
+
+
+def test_a_case_that_was_cancelled_on_the_cluster_goes_on_without_slurm(cluster, tmp_path, monkeypatch):
+    cluster.set(execution={"slurm": {"options": "--hold"}})
+    cluster.calibrate("--detach")
+    until(lambda: len(slurm_jobs(cluster, "PENDING")) == 4)
+    cluster.axqua("cancel")
+    cluster.set(execution={"backend": "local"})
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert cluster.calibrate_here()["runs"] == 4
 
 
 def test_a_run_asks_for_its_processors(cluster, attempt):

@@ -12,7 +12,9 @@ import pytest
 from axqua.case.loading import load_case
 from axqua.core.errors import InputError, NotInstalledError
 from axqua.core.situations import Situation
+from axqua.inference.settings import Settings
 from axqua.jobs import watchdog
+from axqua.runs.campaign import Campaign
 from axqua.runs.run import trial
 from axqua.runs.runner import Runner
 from axqua.solvers.solver import Capabilities, Outcome, RunFailedError
@@ -31,6 +33,9 @@ class Job:
         self.said.append(text)
 
     def step(self, done, total):
+        pass
+
+    def show(self, runs):
         pass
 
     def trials(self, *values, **changes):
@@ -200,12 +205,19 @@ def test_a_record_of_a_newer_format_is_refused_and_left_alone(stage):
 
 
 def test_a_plan_is_kept_exactly_and_a_damaged_one_is_named(stage):
-    batches = [[{"a": 0.1 + 0.2, "b": 1e-300}], [{"a": 1 / 3, "b": 2.0}]]
-    Job(stage).runner.plan().save(batches)
-    assert Job(stage).runner.plan().batches == batches
-    next(stage.results.glob("runs/plan-*")).write_text('{"format_version": 1, "bat')
+    def campaign(job):
+        made = Campaign(job.study, stage.results, job, Settings(), smoke=False)
+        made.resume(fresh=False)
+        return made
+
+    batches = [[[0.1 + 0.2, 1e-300]], [[1 / 3, 2.0]]]
+    first = campaign(Job(stage))
+    for batch in batches:
+        first.run(np.array(batch))
+    assert [batch.parameters.tolist() for batch in campaign(Job(stage)).batches] == batches
+    first.plan_file.write_text('{"format_version": 1, "bat')
     job = Job(stage)
-    assert job.runner.plan().batches == []
+    assert campaign(job).batches == []
     assert job.has_said("is damaged")
 
 

@@ -45,6 +45,26 @@ def test_a_solver_that_fails_in_a_region_is_calibrated_and_those_runs_are_not_ma
     assert len(stage.calls(repeats=False)) == 12 + found["failed_runs"]
 
 
+def test_a_job_whose_first_values_all_fail_ends_and_the_next_gets_further(stage):
+    stage.direct({"fails above": 0.3})
+    values = VALUES[::-1]  # the first seven fail
+    with pytest.raises(SolverError, match="has not worked yet: 5 runs"):
+        Job(stage).run(*values)
+    assert [run.ok for run in Job(stage).run(*values)] == [a <= 0.3 for a in values]
+    calls = len(stage.calls())
+    Job(stage).run(*values)
+    assert len(stage.calls()) == calls
+
+
+def test_a_calibration_whose_first_values_all_fail_needs_no_other_seed_or_limits(stage):
+    stage.set(calibration={"init_runs": 8, "max_runs": 9})
+    stage.direct({"all": "exit 1"})
+    with pytest.raises(SolverError, match="has not worked yet"):
+        stage.calibrate_here()
+    stage.direct({"fails at": [call["parameters"] for call in stage.calls()]})
+    assert stage.calibrate_here()["failed_runs"] == 5
+
+
 def test_failures_by_chance_leave_no_failed_run(stage):
     stage.direct(dict.fromkeys("135", "exit 1"))
     assert all(run.ok for run in Job(stage).run(*VALUES))
@@ -88,7 +108,7 @@ def test_a_probe_run_tells_a_long_row_of_failing_values_from_an_outage(stage):
     expected = [a <= 0.3 for a in VALUES]
     job = Job(stage)
     assert [run.ok for run in job.run(*VALUES)] == expected
-    job.runner.rule_out_outage()
+    job.runner.dispatcher.rule_out_outage()
     starts = 5 + 2 * 7 + 4  # a probe run follows every second failure, and the last
     assert len(stage.calls()) == starts
     assert [run.ok for run in Job(stage).run(*VALUES)] == expected
