@@ -53,25 +53,19 @@ def listener(stream: TextIO, bar: bool = True) -> Iterator[Listener]:
 @contextmanager
 def _progress_bar(stream: TextIO) -> Iterator[Listener]:
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, ProgressColumn, Task
+    from rich.progress import BarColumn, Progress, TextColumn
     from rich.table import Column
-    from rich.text import Text
-
-    class State(ProgressColumn):
-        def render(self, task: Task) -> Text:
-            job = task.fields.get("job")
-            return Text((progress_text(job) or job.state) if job else "")
 
     console = Console(file=stream, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    with Progress(
-        BarColumn(bar_width=12), State(Column(overflow="fold")), console=console, refresh_per_second=4
-    ) as progress:
+    text = TextColumn("{task.description}", markup=False, table_column=Column(overflow="fold"))
+    with Progress(BarColumn(bar_width=12), text, console=console, refresh_per_second=4) as progress:
         task = progress.add_task("", total=None)
 
         def tell(job: Job, lines: list[str]) -> None:
             for line in lines:
                 if not is_routine(line):
                     console.print(line)
-            progress.update(task, completed=job.iteration, total=job.max_iterations or None, job=job)
+            state = progress_text(job) or job.state
+            progress.update(task, completed=job.iteration, total=job.max_iterations or None, description=state)
 
         yield tell

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from axqua.cli import desktop, init, jobs, measurements
+from axqua.cli import case, jobs, measurements
 from axqua.cli.output import show_error
+from axqua.core.disk import raise_if_full
 from axqua.core.errors import AxquaError, InputError
 
 app = typer.Typer(
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(init.init)
+app.command()(case.init)
 app.command()(measurements.targets)
 app.command()(measurements.check)
 app.command()(jobs.submit)
@@ -26,10 +27,10 @@ app.command("list")(jobs.list_jobs)
 app.command()(jobs.status)
 app.command()(jobs.logs)
 app.command()(jobs.cancel)
-app.command()(desktop.results)
-app.command()(desktop.case)
-app.command()(desktop.plugin)
-app.command()(init.schema)
+app.command()(case.results)
+app.command()(case.case)
+app.command()(case.plugin)
+app.command()(case.schema)
 
 
 def _print_version(asked: bool) -> None:
@@ -54,11 +55,16 @@ def main() -> None:
     if arguments[:1] == ["--json"]:  # it may stand before the command too
         arguments = [*arguments[1:], "--json"]
     try:
-        app(arguments, prog_name="axqua")
+        _run(arguments)
     except AxquaError as error:
         show_error(error, "--json" in arguments)
         sys.exit(error.exit_code)
+
+
+def _run(arguments: list[str]) -> None:
+    try:
+        app(arguments, prog_name="axqua")
     except OSError as error:
+        raise_if_full(error, error.filename or "the case's folder")
         where = f"{error.filename}: " if error.filename else ""
-        show_error(InputError(f"{where}{error.strerror or error}."), "--json" in arguments)
-        sys.exit(InputError.exit_code)
+        raise InputError(f"{where}{error.strerror or error}.") from None

@@ -23,13 +23,11 @@ def check(case: CaseArgument, as_json: JsonOption = False) -> None:
     """Read every input and show what was understood. Writes targets.csv, and needs no solver."""
     with _without_collections():
         from axqua.case.loading import load_case
-        from axqua.core.disk import explained
         from axqua.study.inspection import Inspection
         from axqua.workflows.check import describe
 
         inspection = Inspection(load_case(case))
-        with explained(inspection.case.folder):
-            result = describe(inspection)
+        result = describe(inspection)
     if not (as_json and inspection.problems):  # the error is then the one JSON document
         show(result, as_json)
     if inspection.problems:

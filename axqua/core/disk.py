@@ -20,13 +20,13 @@ def require_room(folder: Path) -> None:
             file.writelines([os.urandom(_ROOM_BYTES)] * 2)
             os.fsync(file.fileno())
     except OSError as error:
-        _raise_if_full(error, folder)
+        raise_if_full(error, folder)
 
 
-def _raise_if_full(error: OSError, folder: Path) -> None:
+def raise_if_full(error: OSError, place: Path | str) -> None:
     if error.errno in _FULL:
         raise AxquaError(
-            f"The disk is full, or a quota is used up, at {folder} ({error.strerror}). "
+            f"The disk is full, or a quota is used up, at {place} ({error.strerror}). "
             "Free some space and submit again: finished runs are kept."
         ) from None
 
@@ -37,7 +37,7 @@ def explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        _raise_if_full(error, folder)
+        raise_if_full(error, folder)
         require_room(folder)  # some libraries raise an error without its number
         if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
             raise InputError(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 LOG = "solver.log"  # in the run's folder: all that the command printed
 # Exit codes, as a shell gives them, that are no verdict on a run's parameters.
-FROM_OUTSIDE = {129: "SIGHUP", 130: "SIGINT", 137: "SIGKILL", 143: "SIGTERM"}
+FROM_OUTSIDE = (129, 130, 137, 143)  # SIGHUP, SIGINT, SIGKILL and SIGTERM
 _SIGKILL, _LAST_SIGNAL = 9, 64  # as numbers, since Windows has no such signals
 NOT_FOUND = 127
 CANNOT_START = (126, NOT_FOUND)  # a program that is missing, or lacks a library or its interpreter

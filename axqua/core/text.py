@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from bs4.dammit import UnicodeDammit
-
 UNKNOWN = "n/a"
 
 
 def decoded(content: bytes) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, without its byte-order mark."""
+    from bs4.dammit import UnicodeDammit  # which would add a third to the start of every command
+
     return UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
 
 

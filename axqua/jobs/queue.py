@@ -114,9 +114,9 @@ def read_job(folder: Path) -> Job:
 
 def _stored(folder: Path) -> Job:
     try:
-        document: dict[str, Any] = {"runs": [], "results": "", **read_json(folder / STATUS)}  # 0.1 stored neither
-        document["runs"] = tuple(RunUnderWay(**run) for run in document["runs"])
-        job = Job(folder, **{name: document[name] for name in _STORED})
+        document = read_json(folder / STATUS)
+        document["runs"] = tuple(RunUnderWay(**run) for run in document.get("runs", ()))
+        job = Job(folder, **{name: document[name] for name in _STORED if name in document})
         return replace(job, message=relocated(job.message, job.results, folder.parents[1]))
     except FileNotFoundError:
         message = f"{folder} is gone. If the case was moved, submit again at its new place: finished runs are kept."

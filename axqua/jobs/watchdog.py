@@ -1,6 +1,7 @@
 """When a run is stalled, and when it has taken too long."""
 
 import time
+from typing import NamedTuple
 
 from axqua.jobs.attempt import Attempt, Backend
 
@@ -16,6 +17,11 @@ IDLE_SHARE = 0.01  # of one processor: more than a loop around a sleep needs
 LONGEST_TICK_SECONDS = 5.0  # a longer gap between two looks means that the computer, or we, were suspended
 
 
+class ClockMove(NamedTuple):
+    seconds: float  # of running time
+    simulated: float
+
+
 class Watchdog:
     """Counts only the time in which the run was seen running: no suspension, no wait in a scheduler's queue."""
 
@@ -26,7 +32,7 @@ class Watchdog:
         self._last_write = -1.0
         self._cpu_seconds = 0.0
         self._looked = self._wrote = self._worked = 0.0  # the running time at the last look, write and sign of work
-        self._clock: list[tuple[float, float]] = []  # our seconds and the solver's, at the first and the last move
+        self._clock: list[ClockMove] = []  # its first and its last
         self._moves = 0
         self._longest_pause = 0.0
         self.seconds = 0.0
@@ -41,15 +47,15 @@ class Watchdog:
             self._look()
 
     def saw_clock(self, simulated: float) -> None:
-        if self._clock and simulated == self._clock[-1][1]:
+        if self._clock and simulated == self._clock[-1].simulated:
             return
         self._longest_pause = max(self._longest_pause, self.standstill if self._clock else self.seconds)
         self._moves += bool(self._clock)
-        self._clock[1:] = [(self.seconds, simulated)]
+        self._clock[1:] = [ClockMove(self.seconds, simulated)]
 
     def seconds_until(self, simulated: float) -> float | None:
         """Until the solver's clock shows this time, at its mean pace so far; None where that is not known."""
-        if not self._clock or self._clock[-1][1] <= self._clock[0][1]:
+        if not self._clock or self._clock[-1].simulated <= self._clock[0].simulated:
             return None
         (start, first), (end, last) = self._clock
         return max((simulated - last) * (end - start) / (last - first) - self.standstill, 0.0)
@@ -57,7 +63,7 @@ class Watchdog:
     @property
     def standstill(self) -> float:
         """Seconds since the solver's clock moved or, if it shows none, since it wrote."""
-        return self.seconds - self._clock[-1][0] if self._clock else self._looked - self._wrote
+        return self.seconds - self._clock[-1].seconds if self._clock else self._looked - self._wrote
 
     def is_stalled(self, longest_peer: float) -> bool:
         usual = self._longest_pause if self._clock else longest_peer
@@ -70,7 +76,7 @@ class Watchdog:
             return False
         writes = self._looked - self._wrote < self.standstill / 2
         allowed = SHORTEST_LIMIT_SECONDS * (WRITING_STANDSTILL if writes else COMPUTING_STANDSTILL)
-        allowed = max(allowed, STANDSTILL_SHARE * self._clock[-1][0])
+        allowed = max(allowed, STANDSTILL_SHARE * self._clock[-1].seconds)
         return self.is_idle or (self._moves >= PACE_KNOWN_FROM and self.standstill > allowed)
 
     def is_hung(self, longest_peer: float) -> bool:

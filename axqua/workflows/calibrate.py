@@ -1,6 +1,5 @@
 """A calibration from top to bottom: the study's targets, the runs, the posterior, the result and its report."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -65,9 +64,9 @@ def calibrate(study: Study, options: Options, progress: Progress) -> Reply:
     assert engine.fitted is not None
     fitted = campaign.among_all_targets(engine.fitted)
     found = assess(study, engine.result(), campaign.judged_runs(fitted), fitted, results, options.smoke)
-    overview, kept = publish_calibration(study, results, found)
+    overview = publish_calibration(study, results, found)[0]
     note_up_to_date(study, campaign.runs, results)
-    return _reply(overview, results, kept)
+    return _reply(overview, results)
 
 
 def _settings(study: Study, options: Options) -> Settings:
@@ -109,9 +108,7 @@ def _prepared(campaign: Campaign, design: np.ndarray) -> Reply:
     return Reply({"prepared": folders}, lines)
 
 
-def _reply(overview: Overview, results: Path, kept: Sequence[Path] = ()) -> Reply:
+def _reply(overview: Overview, results: Path) -> Reply:
     report = results / CALIBRATION / PAGE
-    lines = calibration_lines(overview)
-    lines += [f"The earlier results held files that you added or edited, and are now in {folder}." for folder in kept]
     places = {"folder": str(report.parent), "report": str(report)}
-    return Reply(overview.summary.document() | places, [*lines, "", f"Report: {report}"])
+    return Reply(overview.summary.document() | places, [*calibration_lines(overview), "", f"Report: {report}"])

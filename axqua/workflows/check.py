@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from axqua.case.schema import Case
+from axqua.core import disk
 from axqua.core.errors import InputError
 from axqua.core.parameters import Parameter
 from axqua.core.quantities import QUANTITIES
@@ -42,17 +43,9 @@ def check(case: Case) -> Reply:
 def describe(inspection: Inspection) -> Reply:
     """What was understood, and the files that show it. With problems, the targets go to `targets-so-far.csv`."""
     case = inspection.case
-    files = []
-    measured = [survey for survey in (*inspection.calibration, *inspection.validation) if len(survey.targets)]
-    (case.results / _SO_FAR).unlink(missing_ok=True)
     differences = _differences(inspection)
-    if not inspection.problems:
-        files.append(write_targets(inspection.study(), case.results))
-    elif measured:
-        files.append(case.results / _SO_FAR)
-        write_csv(files[-1], pd.concat(survey.targets.table(survey.name) for survey in measured))
-    if inspection.sources:
-        files += [_write_left_out(inspection), *_draw(inspection)]
+    with disk.explained(case.folder):
+        files = _write_files(inspection)
     surveys = {role: getattr(inspection, role) for role in ("calibration", "validation", "prediction")}
     data = {
         "case": case.file,
@@ -71,6 +64,21 @@ def describe(inspection: Inspection) -> Reply:
     inside_case = f"{case.folder}{os.sep}" if len(case.folder.parts) > 1 else "\0"
     lines = [line.replace(inside_case, "") for line in _lines(inspection, data)]
     return Reply(data, [*lines, "", *(f"Wrote {file}" for file in files)])
+
+
+def _write_files(inspection: Inspection) -> list[Path]:
+    results = inspection.case.results
+    measured = [survey for survey in (*inspection.calibration, *inspection.validation) if len(survey.targets)]
+    files = []
+    (results / _SO_FAR).unlink(missing_ok=True)
+    if not inspection.problems:
+        files.append(write_targets(inspection.study(), results))
+    elif measured:
+        files.append(results / _SO_FAR)
+        write_csv(files[-1], pd.concat(survey.targets.table(survey.name) for survey in measured))
+    if inspection.sources:
+        files += [_write_left_out(inspection), *_draw(inspection)]
+    return files
 
 
 def _differences(inspection: Inspection) -> dict[str, dict[str, Any]]:

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from axqua.core.files import plain
-from axqua.core.folders import kept_folders
 from axqua.report.publish import refresh_overview
-from axqua.results.calibrated import CALIBRATION, calibration_folder, load_calibration
+from axqua.results.calibrated import calibration_folder, load_calibration
 from axqua.results.store import read_overview
 from axqua.study.study import Study
 from axqua.workflows.job import Reply
@@ -23,7 +22,6 @@ class FollowUpJob:
         self._study = study
         self._results = results
         self._folder = results / kind
-        self._kept_before = self._kept_edits()
         self._report: Path | None = None
         self.lines: list[str] = []  # for the terminal
 
@@ -37,14 +35,7 @@ class FollowUpJob:
         """The job's `data` and `lines`, with the results that are out of date and the places of the files."""
         calibration = load_calibration(calibration_folder(self._study, self._results))
         notices = read_overview(self._results, calibration, self._study).notices
-        lines = [*self.lines, *notices]
-        for folder in sorted(self._kept_edits() - self._kept_before):
-            lines.append(f"Files that you had edited are now in {folder}.")
-        lines.append(f"Results: {self._folder}")
+        lines = [*self.lines, *notices, f"Results: {self._folder}"]
         if self._report:
             lines.append(f"Report: {self._report}")
         return Reply(plain({**data, "folder": self._folder, "report": self._report, "outdated": notices}), lines)
-
-    def _kept_edits(self) -> set[Path]:
-        """The folders with files that the user had edited, and that a job of this kind has written anew."""
-        return {*kept_folders(self._results / CALIBRATION), *kept_folders(self._folder)}

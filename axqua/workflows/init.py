@@ -30,14 +30,15 @@ def init(folder: Path, model: Path | None = None, example: str | None = None) ->
     """Never overwrites a file."""
     if model and example:
         raise InputError("Give either --from or --example, not both.")
-    data: dict[str, Any]
-    case, place = folder / CASE, command_line([str(folder)])
+    case = folder / CASE
+    place = command_line([str(folder)])
     if example:
-        data = {"case": case, "files": _copy_example(folder, example)}
-        return Reply(data, [f"Wrote {case}.", f"Next: axqua submit {place} --kind calibration"])
+        advice = f"Next: axqua submit {place} --kind calibration"
+        return Reply({"case": case, "files": _copy_example(folder, example)}, [f"Wrote {case}.", advice])
     _refuse_existing([case])
     values: dict[str, Any] = _described(model, case.resolve()) if model else _BLANK
-    data, lines = {"case": case, "files": _write_case(folder, values)}, [f"Wrote {case}."]
+    data: dict[str, Any] = {"case": case, "files": _write_case(folder, values)}
+    lines = [f"Wrote {case}."]
     if model:
         zones = [
             {"name": z.name, **vars(z.zone), "wet_share": z.wet_share, "proposed": z.proposed} for z in values["zones"]
@@ -64,7 +65,8 @@ def _copy_example(folder: Path, name: str) -> list[Path]:
 
 
 def _write_case(folder: Path, values: dict[str, Any]) -> list[Path]:
-    case, schema = folder / CASE, folder / "case.schema.json"
+    case = folder / CASE
+    schema = folder / "case.schema.json"
     text = render("case.yml.j2", **values, name=folder.resolve().name, quoted=_quoted, plain=_plain)
     folder.mkdir(parents=True, exist_ok=True)
     case.write_text(text, encoding="utf-8")
@@ -85,7 +87,8 @@ def _described(model: Path, case: Path) -> dict[str, Any]:
         values: dict[str, Any] = {"solver": "openfoam", "quantities": f"{U}, {V}", "bed_patch": rough_patch(model)}
         block = {"case": str(model.resolve()), "bed_patch": values["bed_patch"]}
     elif model.is_file():
-        values, block = {"solver": "telemac", "quantities": DEPTH}, {"steering_file": str(model.resolve())}
+        values = {"solver": "telemac", "quantities": DEPTH}
+        block = {"steering_file": str(model.resolve())}
     else:
         raise InputError(
             f"--from {model}: this is no TELEMAC steering file, and no OpenFOAM case with a folder system."
@@ -112,7 +115,8 @@ def _notes(values: dict[str, Any]) -> list[str]:
     notes = ["The model is steady: it has an inflow, and nothing that drives it changes with time."]
     if values["unsteady"]:
         notes = [f"The model is unsteady: {values['unsteady']}."]
-        notes += ["Each measurement needs its time, or a `statistic` such as `maximum`."] * values["is_flood"]
+    if values["is_flood"]:
+        notes.append("Each measurement needs its time, or a `statistic` such as `maximum`.")
     if dry := [zone.name for zone in values["zones"] if zone.wet_share == 0 and not zone.proposed]:
         notes.append(f"These zones are dry in the model's initial state, and keep their values: {listed(dry)}.")
     return notes

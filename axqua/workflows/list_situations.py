@@ -16,7 +16,8 @@ from axqua.workflows.job import Reply
 def list_situations(case: Case) -> Reply:
     """Users ask for the inflows' numbers to write their first situation. Until then, only the model must be there."""
     study = open_study(case) if case.calibration.validation else Study(case, open_solver(case), ParameterSpace(()))
-    inflows, situations = study.solver.model.inflows, [_entry(study, survey) for survey in study.validation]
+    inflows = study.solver.model.inflows
+    situations = [_entry(study, survey) for survey in study.validation]
     lines = [f"The model ({study.solver.model.label}) has {counted(len(inflows), 'inflow')}:"]
     lines += [f"  boundary {number}: {flow:g} m3/s" for number, flow in inflows.items()]
     if not inflows:
@@ -50,7 +51,8 @@ def _entry(study: Study, survey: Survey) -> dict[str, Any]:
 
 def _row(entry: dict[str, Any]) -> list[str]:
     flow = "as built" if entry["discharge"] is None else f"{entry['discharge']:g} m3/s"
-    flow += " at the peak" * entry["flood"]
+    if entry["flood"]:
+        flow += " at the peak"
     level = "rating curve" if entry.get("outflow_curve") else "as built"
     if entry["inflows"]:
         flow += f" ({', '.join(f'{number}: {value:g}' for number, value in entry['inflows'].items())})"

@@ -1,6 +1,7 @@
 """A prediction: the calibrated model in a situation without measurements."""
 
 from axqua.core.folders import replacing_folder
+from axqua.core.renaming import newest
 from axqua.core.text import slug
 from axqua.report.publish_follow_ups import publish_prediction
 from axqua.report.terminal import follow_up_lines
@@ -38,6 +39,7 @@ def predict(study: Study, options: Options, progress: Progress) -> Reply:
                 with replacing_folder(results / PredictionResult.KIND / f"model-{slug(survey.name)}") as folder:
                     solver.deliver(folder, made[0].reported.trial)
             publish_prediction(study, results, found)
-            documents.append(found.result.document() | {"table": found.result.stem(results).with_suffix(".csv")})
+            table = newest(found.result.stem(results).with_suffix(".csv"))
+            documents.append(found.result.document() | {"table": table})
             job.lines += follow_up_lines(found.result)
     return job.reply({"predictions": documents})

@@ -25,6 +25,7 @@ from axqua.workflows.kinds import checked_kind, checked_options
 WORKER = "axqua.workflows.worker"
 ANSWER = "axqua worker: "  # starts the one line that a worker prints for `submit`
 CANCEL_SECONDS = 15  # that a worker has to end by itself
+_KILL_SECONDS = 5  # that the system has to free a killed worker's lock
 
 # Called whenever there is news, with the job as it is now and the new lines of its log.
 Listener = Callable[[Job, list[str]], None]
@@ -108,25 +109,28 @@ def log_lines(job: Job, offset: int = 0) -> tuple[list[str], int]:
 
 def cancel(job: Job) -> Job:
     """End the job and its solvers, also those that a dead worker has left. Finished runs are kept."""
-    if not (job := read_job(job.folder)).is_over:
+    if not read_job(job.folder).is_over:
         job.cancel_request.touch()
-        deadline = time.monotonic() + CANCEL_SECONDS
-        while not (job := read_job(job.folder)).is_over:
-            if time.monotonic() > deadline and not _kill_worker(job):
-                raise AxquaError(f"The worker of {job.id} on {job.host} does not answer. It ends as soon as it does.")
-            time.sleep(0.05)
-    if job.finished is None:
-        _stop_leftovers(Queue(job.folder.parents[1]))
-    return job
+        if not _ends_within(job, CANCEL_SECONDS):
+            _kill_worker(job)
+        if not _ends_within(job, _KILL_SECONDS):
+            raise AxquaError(f"The worker of {job.id} on {job.host} does not answer. It ends as soon as it does.")
+    _stop_leftovers(Queue(job.folder.parents[1]))
+    return read_job(job.folder)
 
 
-def _kill_worker(job: Job) -> bool:
+def _ends_within(job: Job, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not read_job(job.folder).is_over and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return read_job(job.folder).is_over
+
+
+def _kill_worker(job: Job) -> None:
     import psutil
 
-    if job.host != socket.gethostname():
-        return False
     try:
-        if WORKER in (worker := psutil.Process(job.pid)).cmdline():
+        if job.host == socket.gethostname() and WORKER in (worker := psutil.Process(job.pid)).cmdline():
             worker.kill()
     except psutil.NoSuchProcess:
         pass
@@ -134,10 +138,6 @@ def _kill_worker(job: Job) -> bool:
         raise AxquaError(
             f"The worker of {job.id} does not answer, and belongs to another user, who must end process {job.pid}."
         ) from None
-    deadline = time.monotonic() + 5
-    while time.monotonic() < deadline and not read_job(job.folder).is_over:
-        time.sleep(0.05)
-    return read_job(job.folder).is_over
 
 
 def _stop_leftovers(queue: Queue) -> None:

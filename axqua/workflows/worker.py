@@ -21,6 +21,7 @@ from axqua.case.loading import load_case
 from axqua.core import disk
 from axqua.core.errors import AxquaError, CancelledError
 from axqua.core.files import write_json
+from axqua.core.folders import kept_folders
 from axqua.core.renaming import held_open_note, waiting_in
 from axqua.core.text import counted
 from axqua.jobs.backends import backends
@@ -144,10 +145,12 @@ class Worker:
         name = KINDS[self.job.kind].workflow
         workflow = getattr(import_module(f"axqua.workflows.{name}"), name)
         self._last_reuse = (time.time(), 0)
+        kept_before = _kept_folders(results)
         reply = workflow(self._study, self._options, self)
-        folders = [results, *([Path(reply.data["folder"])] if "folder" in reply.data else []), results / CALIBRATION]
-        waiting = sorted({file for folder in folders for file in waiting_in(folder)})
-        return Reply({**reply.data, "held_open": waiting}, [*reply.lines, *map(held_open_note, waiting)])
+        kept = sorted(_kept_folders(results) - kept_before)
+        waiting = sorted({file for name in ("", CALIBRATION, self.job.kind) for file in waiting_in(results / name)})
+        notes = [f"Files that you had added or edited are now in {folder}." for folder in kept]
+        return Reply({**reply.data, "held_open": waiting}, [*reply.lines, *notes, *map(held_open_note, waiting)])
 
     def _fail(self, error: AxquaError) -> None:
         message = str(error)
@@ -179,6 +182,11 @@ class Worker:
                 elif time.monotonic() - beat > HEARTBEAT_SECONDS:
                     os.utime(self.job.lock)
                     beat = time.monotonic()
+
+
+def _kept_folders(results: Path) -> set[Path]:
+    """Those with the user's own files, of all folders that a job may write anew."""
+    return {kept for pattern in (*KINDS, "prediction/model-*") for kept in kept_folders(results / pattern)}
 
 
 def _require_feasible(study: Study, kind: str, options: Options, queue: Queue) -> None:

@@ -24,6 +24,16 @@ def test_a_case_that_is_moved_during_a_job_leaves_no_stub_and_loses_no_run(stage
     assert (old.exists(), len(stage.calls(repeats=False))) == (False, 4)
 
 
+def test_cancel_ends_the_solver_that_a_job_has_left_in_a_moved_case(stage):
+    stage.direct({"1": "hang"})
+    stage.calibrate("--detach")
+    pid = stage.call(1)["pid"]
+    stage.folder = stage.folder.rename(stage.root / "moved")
+    until(lambda: stage.jobs()[0].is_over)
+    stage.axqua("cancel")
+    assert not is_alive(pid)
+
+
 def test_a_job_that_is_moved_while_it_waits_in_the_queue_ends_and_leaves_no_stub(stage):
     _, lock = Queue(stage.results).join("calibration", {}, b"")
     with lock:

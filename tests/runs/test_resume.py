@@ -7,7 +7,9 @@ import subprocess
 
 import pytest
 
+from axqua import AxquaError, check
 from axqua.jobs.locks import is_held
+from tests.examples import axqua
 from tests.jobs.kills import kill_study
 from tests.jobs.stage import SURVEY, ended, is_alive, until
 
@@ -124,6 +126,12 @@ def test_earlier_results_stay_whole_until_new_ones_are_complete(stage):
     assert contents(stage.results / "calibration") == before
 
 
+def test_a_job_says_where_it_has_put_the_users_own_files(stage):
+    stage.calibrate_here()
+    (stage.results / "calibration/notes.txt").write_text("mine")
+    assert f"are now in {stage.results / 'calibration-earlier-1'}." in stage.calibrate()
+
+
 @pytest.fixture
 def small_disk(stage):
     folder = stage.folder / "axqua-case"
@@ -144,6 +152,11 @@ def test_a_full_disk_gives_a_clear_message_and_loses_nothing(stage, small_disk):
     stage.release()
     assert "disk is full" in ended(follower, 1)
     assert "disk is full" in stage.calibrate(expect=1)
+    with pytest.raises(OSError, match="No space"):  # the job has given its reserve back
+        (small_disk / "ballast").write_bytes(bytes(9 << 20))
+    assert "disk is full" in axqua("init", small_disk / "new", expect=1).stderr
+    with pytest.raises(AxquaError, match="disk is full"):
+        check(stage.folder)
     (small_disk / "ballast").unlink()
     stage.calibrate_here()
     assert [run["state"] for run in stage.runs()] == ["ok"] * 4

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from axqua.solvers.mock import river
 from axqua.solvers.mock.adapter import at_points
 from axqua.workflows.predict import predict
 from axqua.workflows.validate import validate
+from tests.core.test_replacing import held  # noqa: F401
 from tests.examples import changed, example, work
 
 
@@ -72,6 +74,13 @@ def test_a_script_sweeps_over_discharges(reach):
     levels = table.pivot(index="discharge", columns="id", values="free_surface_modelled")
     assert levels.index.tolist() == [10, 20.5, 80] and levels.mean(axis=1).is_monotonic_increasing
     assert sum(" took " in line for line in log) == 3
+
+
+def test_the_table_that_a_script_reads_is_the_new_one_while_the_old_is_open(reach, held):  # noqa: F811
+    document, low = predicted(reach, prescribed_flowrate=30)
+    held.add(Path(document["table"]))
+    _, high = predicted(reach, prescribed_flowrate=90)
+    assert high["water_depth_modelled"].mean() > 1.2 * low["water_depth_modelled"].mean()
 
 
 def test_a_script_gets_the_error_of_a_job(tmp_path):
