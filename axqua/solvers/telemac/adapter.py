@@ -207,6 +207,10 @@ class TelemacSolver(MeshSolver):
         except (RunFailedError, NotKeptError) as error:
             raise RunFailedError(str(error), report.simulated_seconds) from None
         plan = TelemacPlan.load(folder)
+        if plan.keeps_key_frames:  # they are large, and no one may ever ask for the derivatives
+            from axqua.solvers.telemac.derivatives import replace_key_frames  # brings scipy.sparse
+
+            replace_key_frames(folder, variant)
         # Inflow and outflow of a flood differ by nature.
         is_flood = plan.counts_from is not None and variant.forcing.has_hydrograph
         imbalance = None if is_flood else final_imbalance(balances)

@@ -54,7 +54,8 @@ def stage(folder: Path, case: Case, variant: Variant, sites: Sites) -> None:
         seconds = min(seconds, _SMOKE_STEPS * clock.step)
     settles = is_steady and not trial.smoke and trial.situation.duration is None
     spin_up = 0 if is_steady or trial.smoke else trial.situation.spin_up or forcing.lead_in
-    keeps_key_frames = not (is_steady or trial.smoke) and case.calibration.use_derivatives and trial.needs_derivatives
+    has_derivatives = case.calibration.use_derivatives and not (trial.smoke or trial.situation.roughness_factor)
+    keeps_key_frames = has_derivatives and trial.needs_derivatives and not is_steady
     changes = {name: _output(MODULES[name], model, is_steady) for name in model.steerings if name in MODULES}
     changes[model.module.name] |= _OF_EVERY_RUN | (_planes(variant) if model.steering.is_3d else {})
     if is_steady:

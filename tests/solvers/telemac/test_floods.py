@@ -253,3 +253,9 @@ def test_a_flood_that_was_eased_into_is_judged_by_its_inflow_after_the_spin_up(r
     assert read_back(variant, None, "", eased_until(40)) == []
     with pytest.raises(RunFailedError, match="boundary 3 delivered"):
         read_back(variant, None, "", eased_until(120))
+
+
+def test_a_collected_flood_keeps_its_derivatives_and_no_frames_though_nobody_has_asked(telemac, reach):
+    made = reach.run(trial(situation=FLOOD, at=RECORDS))
+    assert [file.name for file in made.folder.glob("*.slf")] == ["result.slf"]
+    assert reach.solver().derivatives(made.folder, made.trial).keys() == made.trial.parameters.keys()
