@@ -18,17 +18,23 @@ if TYPE_CHECKING:
 
 
 def publish_calibration(study: Study, results: Path, found: "Assessment") -> tuple[Overview, list[Path]]:
-    """Replace `calibration/` as a whole. Also returns where the earlier one went, if it held files of the user's."""
+    """The earlier form of `replace_calibration`, until its callers have switched."""
+    kept = kept_folders(results / CALIBRATION)
+    overview = replace_calibration(study, results, found)
+    return overview, [folder for folder in kept_folders(results / CALIBRATION) if folder not in kept]
+
+
+def replace_calibration(study: Study, results: Path, found: "Assessment") -> Overview:
+    """Replace `calibration/` as a whole, and return what its summary, workbook and page show."""
     from axqua.report.calibration_files import write_calibration
 
     overview = read_overview(results, found.result, study)
-    kept = kept_folders(results / CALIBRATION)
     with replacing_folder(results / CALIBRATION) as folder:
         found.result.save(folder / RESULT)
         study.solver.export(folder / "calibrated-model", found.result.best)
         write_calibration(folder, found, study)
         _write_views(folder, folder, overview)
-    return overview, [folder for folder in kept_folders(results / CALIBRATION) if folder not in kept]
+    return overview
 
 
 def refresh_overview(study: Study, results: Path) -> Path | None:
@@ -43,7 +49,7 @@ def refresh_overview(study: Study, results: Path) -> Path | None:
 
 
 def refreshed_overview(study: Study, results: Path) -> Overview:
-    """The same for a calibration that is known to be there. Returns what its views now show."""
+    """Make the summary, the workbook and the page anew from the stored results, and return what they show."""
     folder = results / CALIBRATION
     calibration = load_calibration(folder)
     overview = read_overview(results, calibration, study)
