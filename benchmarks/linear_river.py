@@ -17,7 +17,7 @@ from axqua.core.targets import MAXIMUM, Points, Targets
 from axqua.inference.error_model.findings import Discrepancy, ErrorFindings
 from axqua.inference.result import EngineResult, Step, StopDecision
 from axqua.inference.surrogate import Surrogate
-from axqua.report.publish import publish_calibration
+from axqua.report.publish import replace_calibration
 from axqua.results.assessment import assess
 from axqua.results.store import Overview
 from axqua.runs.observations import observations_of
@@ -95,7 +95,7 @@ class Finished:
     def write(self) -> Overview:
         results, fitted = self.study.case.results, np.ones(len(self.matrix), bool)
         found = assess(self.study, self.calibration, self.runs, fitted, results, smoke=False)
-        return publish_calibration(self.study, results, found)[0]
+        return replace_calibration(self.study, results, found)
 
 
 def finished(
