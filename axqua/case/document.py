@@ -38,11 +38,11 @@ def read_document(file: Path, content: bytes | None = None) -> Document:
         values = _value(root, (), lines, file) if root else None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-        hint += " Put a Windows path in single quotes." if "escape" in str(error.problem) else ""
-        raise InputError(
-            f"{file}, line {mark.line + 1 if mark else 1}: no valid YAML: {error.problem}.{hint}"
-        ) from None
+        number = mark.line + 1 if mark else 1
+        line = "".join(text.splitlines()[number - 1 : number])
+        hint = " Indent with spaces, not tabs." if "\t" in line else ""
+        hint += " Put a Windows path in single quotes." if '"' in line and "\\" in line else ""
+        raise InputError(f"{file}, line {number}: no valid YAML: {error.problem}.{hint}") from None
     except (yaml.YAMLError, RecursionError):
         values = None
     if not isinstance(values, dict):

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, WrapValidator, mode
 from axqua.case.block import AnyCase, Block, File, OneOrMore, Positive
 from axqua.case.sources import Sources, TableFile
 from axqua.core import situations
+from axqua.core.errors import InputError
 from axqua.core.text import listed, slug
 
 AS_BUILT: Final = "built"
@@ -157,14 +158,14 @@ class Prediction(BoundaryValues):
     """The prediction of the present state. This one inherits the keys that it does not state, and adds the change."""
 
     def completed(self, others: Sequence["Prediction"]) -> "Prediction":
-        """With the keys that it inherits. Raises `ValueError` unless `compare_with` leads to one of the `others`."""
+        """With the keys that it inherits. Raises `InputError` unless `compare_with` leads to one of the `others`."""
         if self.compare_with is None:
             return self
         rest = [other for other in others if other.name != self.name]
         found = next((other for other in rest if slug(other.name) == slug(self.compare_with)), None)
         if found is None:
             names = listed([repr(other.name) for other in rest], 30) or "none"
-            raise ValueError(f"`compare_with` is {self.compare_with!r}. The predictions that it can name are: {names}")
+            raise InputError(f"`compare_with` is {self.compare_with!r}. The predictions that it can name are: {names}.")
         present = found.completed(rest)
         inherited = present.model_fields_set - self.model_fields_set - self._displaced(present)
         return self.model_copy(update={key: getattr(present, key) for key in inherited} | {"compare_with": found.name})

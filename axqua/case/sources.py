@@ -45,6 +45,8 @@ class TableKeys(Block):
     """The sheet, where a workbook has several."""
     header_row: int | None = Field(None, ge=0)
     """The row of the headers, counted from 1; 0 where there is none. Default: the row with the most known names."""
+    separator: Annotated[Literal["comma", "semicolon", "tab", "bar", "blank"], AnyCase] | None = None
+    """Between the columns of a text. Default: as its header shows."""
     columns: dict[str, str] = {}
     """The column of `id`, `x`, `y`, `z`, `time`, a quantity or `<QUANTITY>_ERROR`: its header, or its number from 1."""
     units: dict[str, str] = {}

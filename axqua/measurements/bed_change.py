@@ -26,5 +26,5 @@ def fill_bed_change(frame: pd.DataFrame, raster: Path, crs_epsg: int | None, log
         )
     frame[BED_CHANGE] = change
     log.left_out[:] = [entry for entry in log.left_out if entry.quantity != BED_CHANGE]
-    log.leave_out(frame[ROW][np.isnan(change)].to_numpy(), f"no bed change, here or in {raster.name}")
+    log.leave_out(frame[ROW][np.isnan(change)], f"no bed change, here or in {raster.name}")
     log.notes.append(f"{(empty & ~np.isnan(change)).sum():,} bed changes from {raster}")

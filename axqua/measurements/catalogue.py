@@ -1,9 +1,9 @@
 """The parameters that the workbook offers, with limits that suit most rivers."""
 
+import csv
 from dataclasses import dataclass
 
 from axqua.core.resources import TEMPLATES
-from axqua.tables.delimited import read_plain_csv
 
 ZONE = "zone"
 CATALOGUE_HEADERS = "Parameter", "Module", "Name in the case file", "Numbered by", "Default min", "Default max", "Tips"
@@ -24,8 +24,7 @@ class CatalogueEntry:
 
 
 def read_catalogue() -> list[CatalogueEntry]:
-    table = read_plain_csv(TEMPLATES / "parameter-catalog.csv")
-    rows = ([column.cell(row) for column in table.columns] for row in range(len(table)))
+    _, *rows = csv.reader((TEMPLATES / "parameter-catalog.csv").read_text("utf-8").splitlines())
     return [CatalogueEntry(row[0], row[1], row[2], row[3], float(row[4]), float(row[5]), row[6]) for row in rows]
 
 

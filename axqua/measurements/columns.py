@@ -8,7 +8,7 @@ import numpy as np
 
 from axqua.case.sources import TableKeys
 from axqua.core.errors import Diagnostic, InputError
-from axqua.core.quantities import ARRIVAL, DEPTH, LEVEL, SPEED, TKE, V
+from axqua.core.quantities import ARRIVAL, DEPTH, LEVEL, QUANTITIES, SPEED, TKE, V
 from axqua.core.text import listed, quoted
 from axqua.core.vocabulary import folded, words
 from axqua.core.zones import zone_in
@@ -83,7 +83,7 @@ def _as_named(one: FieldLayout, name: str, purpose: Purpose) -> FieldLayout:
 def _warn_if_cut_short(one: FieldLayout, purpose: Purpose, log: ReadingLog) -> None:
     if (meant := purpose.meaning(one.name)) and meant.is_cut_short and not (one.is_declared or one.units):
         found = f"the name {quoted(one.name)} is cut short, perhaps with its unit"
-        log.warnings.append(f"{log.name}: {found}. It is read as {one.field} in {units.SI[one.kind.dimension]}.")
+        log.warn(f"{found}. It is read as {one.field} in {units.SI[one.kind.dimension]}.")
 
 
 def _with_declared_fields(
@@ -125,6 +125,10 @@ def _with_declared_units(
     for key, unit in keys.units.items():
         field = meant.field if (meant := purpose.meaning(key)) else None
         found = [one for one in named if one.field == field]
+        namesakes = [one for one in named if one.field in QUANTITIES and one.column in _columns_like(table, key)]
+        if found and (other := next((one for one in namesakes if one.is_declared and one not in found), None)):
+            doubt = f"{quoted(key)} under `units` may mean {field}, or the column that holds {other.field}."
+            raise InputError(Diagnostic("unit", doubt, "Name the column by its number.", table.name))
         if not found and field == TIME:
             found = [one for one in named if one.field in (fields.DAY, ARRIVAL)][:1]
         if not found:

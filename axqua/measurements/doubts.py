@@ -130,8 +130,8 @@ def _descriptions(readings: Readings, names: Collection[str]) -> list[str]:
     return [*own, *table.preamble, Path(table.name).name, *cells] if own else []
 
 
-def why_means(readings: Readings) -> str:
-    """What shows that the values of a record are means over an hour or more, or ""."""
+def mention_of_means(readings: Readings) -> str:
+    """The file's words that show that the values of a record are means over an hour or more, or ""."""
     steps = np.diff(np.unique(fields.values_of(readings.frame, fields.TIME)))
     step = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
     if step < _HOUR:
@@ -139,7 +139,7 @@ def why_means(readings: Readings) -> str:
     for text in _descriptions(readings, (LEVEL, DEPTH, DISCHARGE)) or readings.table.preamble:
         is_mean = words("doubts.mean").occur_in(words("doubts.no_mean").removed_from(text))
         if text.endswith(_USGS_MEAN) or (is_mean and (step >= _SHORTEST_DAY or words("doubts.hourly").occur_in(text))):
-            return f"it says {quoted(text.strip('# '))}"
+            return text.strip("# ")
     return ""
 
 
@@ -149,12 +149,12 @@ def means_problem(cause: str, log: ReadingLog) -> Diagnostic:
     return log.problem("means", f"{cause}, so its values seem to be means, which flatten a flood's peak.", advice)
 
 
-def why_surface(readings: Readings) -> str:
-    """What shows that the velocities are those of the surface, as a video or a radar measures them, or ""."""
-    if readings.layout.has(fields.BELOW, fields.SHARE, fields.ABOVE, fields.ABOVE_BED):
+def mention_of_surface(readings: Readings) -> str:
+    """The file's words that show that its velocities are those of the surface, as a video measures them, or ""."""
+    if readings.layout.has(*fields.HEIGHTS):
         return ""
     texts = filter(words("doubts.surface_velocity").occur_in, _descriptions(readings, (SPEED, *fields.COMPONENTS)))
-    return next((f"it says {quoted(text.strip('# '))}" for text in texts), "")
+    return next(texts, "").strip("# ")
 
 
 def require_read_errors(readings: Readings, log: ReadingLog) -> None:

@@ -23,16 +23,17 @@ from axqua.measurements.headers import field_named
 from axqua.measurements.identifiers import as_keys, read_ids
 from axqua.measurements.layout import Purpose
 from axqua.measurements.reading_log import ReadingLog
+from axqua.measurements.sheets import only
 from axqua.measurements.sources import HYDRAULICS, Setting, source_tables
+from axqua.measurements.table_file import open_sheets
 from axqua.measurements.values import read_values, reduce_to_points, survey_purpose
 from axqua.measurements.workbook import HYDRAULICS_HEADERS, add_formulas, set_text
-from axqua.tables.files import only
-from axqua.tables.spreadsheet import read_sheets
 from axqua.tables.table import Table
 
 _FLUCTUATIONS = tuple(map(fields.fluctuation, COMPONENTS))
 _WRITTEN = (*COMPONENTS, *_FLUCTUATIONS, *map(fields.standard_error, COMPONENTS), DEPTH, SHARE)
 _OUR_LETTERS = dict(zip((*COMPONENTS, SPEED, *_FLUCTUATIONS, TKE), "DEFGHIJL", strict=True))  # that the formulas use
+_PURPOSE = Purpose(fields.ALL, text_keys={ID: ID}, screens_rows=False)
 _OUR_HEADERS = {field_named(header): header for header in HYDRAULICS_HEADERS}
 
 
@@ -47,12 +48,12 @@ def enter_stations(workbook: Path, sources: Sequence[Source], prefix: str = "", 
     """Add a row for each station. No cell that holds a value is changed, and on any problem nothing is written."""
     entered = Entered()
     stations = [(source, _stations(source, prefix, xy, entered)) for source in sources]
-    tables = read_sheets(workbook, field_named, [HYDRAULICS])
+    tables = open_sheets(workbook, [HYDRAULICS], TableKeys(), _PURPOSE)
     if not tables or workbook.suffix.lower() != ".xlsx":
         raise InputError(f"{workbook} is no workbook of `axqua targets`: it needs to be .xlsx, with a filled header.")
-    (name, table) = next(iter(tables.items()))
+    table = tables[0]
     book = openpyxl.load_workbook(workbook)
-    sheet = _Sheet(book[name], table)
+    sheet = _Sheet(book[table.sheet], table)
     for source, frame in stations:
         taken = [station[ID] for station in frame.to_dict("records") if not sheet.enter(station, entered)]
         if taken:
@@ -87,8 +88,7 @@ def _stations(source: Source, prefix: str, xy: bool, entered: Entered) -> pd.Dat
     if not log.problems:
         frame = frame[frame[ID].notna()].reset_index(drop=True)
         frame = reduce_to_points(frame.assign(**{GROUP: frame[ID]}), source, source.profile or "single", log)
-    if log.problems:
-        raise InputError(*log.problems)
+    log.raise_problems()
     entered.warnings.extend(log.warnings)
     # Energy is left to the sheet's formula wherever that has its inputs.
     energy = pd.Series(fields.values_of(frame, TKE)).where(frame.reindex(columns=_FLUCTUATIONS).isna().any(axis=1))
@@ -103,7 +103,7 @@ class _Sheet:
 
     def __init__(self, cells: Worksheet, table: Table) -> None:
         log = ReadingLog(table.name)
-        layout = fill_layout(table, TableKeys(), Purpose(fields.ALL, text_keys={ID: ID}, screens_rows=False), log)
+        layout = fill_layout(table, TableKeys(), _PURPOSE, log)
         log.problems += [
             log.problem("unit", f"the unit of {quoted(one.name)} is not understood.", "Correct its header.")
             for one in layout.fields.values()

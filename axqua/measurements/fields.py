@@ -10,12 +10,9 @@ from axqua.tables import units
 
 ID, LABEL, STATION, AXES, GROUP = "ID", "label", "station", "axes", "vertical"
 X, Y, Z, BED, LONGITUDE, LATITUDE = "x", "y", "z", "bed elevation", "longitude", "latitude"
-BELOW, SHARE, ABOVE = (
-    "depth below the surface",
-    "share of the depth below the surface",
-    "share of the depth above the bed",
-)
-ABOVE_BED = "height above the bed"
+BELOW, SHARE = "depth below the surface", "share of the depth below the surface"
+ABOVE_BED, ABOVE = "height above the bed", "share of the depth above the bed"
+CREST = "crest"
 SAMPLES, SPIKES = "samples", "spikes"
 TIME, DAY, CLOCK, ZONE, KM = "time", "date", "time of day", "time zone", "km"
 # These are added by the reader.
@@ -28,6 +25,7 @@ TEXTS = (ID, LABEL, STATION, AXES, GROUP)
 TIMES = (TIME, DAY, CLOCK, ZONE)
 DATE_PARTS = ("year", "month", "day", "hour", "minute")
 PLACE = (X, Y, Z, BED)
+HEIGHTS = (BELOW, SHARE, ABOVE_BED, ABOVE)  # of a reading in its vertical
 COMPONENTS = (U, V, W)
 OF_THE_VERTICAL = (DEPTH, LEVEL, BED_CHANGE)  # the same at every height
 DEEPEST_SHARE = 1.05  # of the depth; a reading may lie a little below a bed that was sounded beside it
@@ -79,7 +77,7 @@ KINDS = {
     **dict.fromkeys((X, Y), FieldKind(units.LENGTH, -1e8, 1e8)),
     LONGITUDE: FieldKind(units.ANGLE, -360, 360),
     LATITUDE: FieldKind(units.ANGLE, -90, 90),
-    **dict.fromkeys((Z, BED), FieldKind(units.HEIGHT, -11000, 9000)),
+    **dict.fromkeys((Z, BED, CREST), FieldKind(units.HEIGHT, -11000, 9000)),
     LEVEL: FieldKind(units.HEIGHT, -500, 9000),
     **dict.fromkeys((DEPTH, BELOW, ABOVE_BED), FieldKind(units.LENGTH, -250, 250, 30)),
     BED_CHANGE: FieldKind(units.LENGTH, -50, 50),

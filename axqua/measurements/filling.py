@@ -17,16 +17,21 @@ from axqua.tables.table import Column, Table
 from axqua.tables.times import TimeFormat, all_match, has_clock
 
 
-def fill_layout(table: Table, keys: TableKeys, purpose: Purpose, log: ReadingLog) -> TableLayout:
-    """What could be read in two ways is refused, in the `log` or by an `InputError`."""
-    where = {columns_named(table, name, "where")[0]: wanted for name, wanted in keys.where.items()}
-    table = chosen_rows(table, where, ReadingLog(log.name))
-    layout = TableLayout(
+def stated_layout(table: Table, keys: TableKeys) -> TableLayout:
+    """What the keys and the file state of the table as a whole. It has no fields yet."""
+    return TableLayout(
+        dialect=table.dialect,
+        where={columns_named(table, name, "where")[0]: wanted for name, wanted in keys.where.items()},
         ignored=frozenset(number for name in keys.ignore for number in columns_named(table, name, "ignore")),
-        where=where,
         missing=(*table.missing, *keys.missing, *statements.missing_codes(table)),
         datum=keys.datum,
     )
+
+
+def fill_layout(table: Table, keys: TableKeys, purpose: Purpose, log: ReadingLog) -> TableLayout:
+    """What could be read in two ways is refused, in the `log` or by an `InputError`."""
+    layout = stated_layout(table, keys)
+    table = chosen_rows(table, layout, ReadingLog(log.name))
     layout = chosen_fields(table, layout, keys, purpose, log)
     if TIME in purpose.fields:
         layout = _with_time_fields(table, layout)
@@ -35,7 +40,7 @@ def fill_layout(table: Table, keys: TableKeys, purpose: Purpose, log: ReadingLog
     if purpose.has_totals:
         layout = replace(layout, totals=flags.totals(table, layout))
     if purpose.screens_rows:
-        layout = replace(layout, comments=flags.comments(table), rejected=flags.rejected(table, layout, log))
+        layout = replace(layout, comments=flags.comments(table, layout), rejected=flags.rejected(table, layout, log))
     return layout
 
 
@@ -99,6 +104,5 @@ def _time_format(table: Table, layout: TableLayout, keys: TableKeys, log: Readin
         if in_headers and sum(field_named(column.header) == TIME for column in table.columns) > 1:
             zone = stated  # the key may be meant for the other column of times
         else:
-            found = f"{table.name} states the zone {stated}, but is read in {keys.timezone}"
-            log.warnings.append(f"{found}, as `timezone` says.")
+            log.warn(f"it states the zone {stated}, but is read in {keys.timezone}, as `timezone` says.")
     return TimeFormat(unit, zone, keys.date_order or statements.date_order(headers), bool(keys.interval))

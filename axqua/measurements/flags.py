@@ -48,10 +48,8 @@ def rejected(table: Table, layout: TableLayout, log: ReadingLog) -> dict[int, tu
         if words("flags.header", "flags.remark").occur_in(column.header):
             bad += filter(words("flags.struck_out").name, struck_out)
         if doubtful := [cell for cell in struck_out if cell not in bad]:
-            said = (
-                f"the column {quoted(column.header)} holds {listed([*map(quoted, doubtful)])}, which may reject a row."
-            )
-            log.refuse("flags", said, _CHOOSE, table.rows[column.among(doubtful)])
+            said = f"{quoted(column.header)} holds {listed([*map(quoted, doubtful)])}, which may reject a row."
+            log.refuse("flags", f"the column {said}", _CHOOSE, table.rows[column.among(doubtful)])
         if bad:
             found[number] = tuple(bad)
     return found
@@ -77,7 +75,11 @@ def _bad_flags(table: Table, column: Column, log: ReadingLog) -> list[str]:
     kinds = column.kinds()
     is_answer = all(map(words("flags.yes", "flags.no").name, kinds))
     if is_answer and words("flags.says_good").name(header):
-        return list(filter(words("flags.no").name, kinds))
+        denials = list(filter(words("flags.no").name, kinds))
+        if not (denials or column.filled.all()):
+            found = f"the column {quoted(column.header)} is empty here and ticked elsewhere, which may reject a row."
+            log.refuse("flags", found, _CHOOSE, table.rows[~column.filled])
+        return denials
     if is_answer and words("flags.says_bad").name(header):
         return list(filter(words("flags.yes").name, kinds))
     # The USGS replaces a value that must not be used by its code, so its flags reject nothing.
@@ -99,10 +101,8 @@ def _bad_flags(table: Table, column: Column, log: ReadingLog) -> list[str]:
         doubt = f"and the meaning of {listed([*map(quoted, unknown)])} is not known."
         log.refuse("flags", f"{found}, {doubt}", _CHOOSE, table.rows[column.among(unknown)])
     elif others and not (len(kinds) == len(left) == 1 and re.fullmatch(_SHORT_CODE, kinds[0])):
-        log.warnings.append(
-            f"{table.cite(table.rows[column.among(others)])}: flagged as {listed([*map(quoted, others)])} in "
-            f"{quoted(column.header)}, and used like the others. To leave them out, list the good flags under `where`."
-        )
+        found = f"flagged as {listed([*map(quoted, others)])} in {quoted(column.header)}, and used like the others."
+        log.warn(f"{found} To leave them out, list the good flags under `where`.", table.rows[column.among(others)])
     return bad
 
 
@@ -110,9 +110,9 @@ def _is_usable(flag: str) -> bool:
     return words("flags.usable").begin(flag) or "+/-" in flag or "±" in flag
 
 
-def comments(table: Table) -> tuple[int, ...]:
+def comments(table: Table, layout: TableLayout) -> tuple[int, ...]:
     """The rows of a text that begin with #. Only where most rows begin with a digit is that no part of an ID."""
-    first = table.columns[0].text if table.separator else None
+    first = table.columns[0].text if layout.dialect.separator else None
     if first is None or not pc.any(pc.starts_with(first, "#")).as_py():
         return ()
     is_marked = mask(pc.match_substring_regex(first, r"^# ?-?\d"))
@@ -121,12 +121,13 @@ def comments(table: Table) -> tuple[int, ...]:
 
 
 def totals(table: Table, layout: TableLayout) -> tuple[int, ...]:
-    """The rows below the data that are labelled as their sum or mean."""
+    """The rows below the data that are labelled as their sum or mean. A label that stands again is a kind of row."""
     found: list[int] = []
     for index in range(len(table) - 1, max(len(table) - _TOTALS_WITHIN, 0), -1) if not table.geometry else ():
         cells = {field: table.numbered[one.column].cell(index) for field, one in layout.fields.items()}
         with_digits = {field for field, cell in cells.items() if re.search(r"\d", cell)}
-        is_named = any(map(words("structure.total").name, [*table.cells(index)[:1], cells.get(fields.ID, "")]))
+        labels = filter(words("structure.total").name, [*table.cells(index)[:1], cells.get(fields.ID, "")])
+        is_named = any(sum(column.among([label]).sum() for column in table.columns) == 1 for label in labels)
         is_unplaced = fields.X in cells and not re.match(r"[-+.,]?\d", cells[fields.X])
         if is_named or (is_unplaced and any(map(words("structure.total").begin, table.cells(index)))):
             found.insert(0, int(table.rows[index]))

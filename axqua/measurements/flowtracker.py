@@ -86,7 +86,7 @@ def read_instrument_file(path: Path) -> Table:
         raise file_error(path, "holds no velocity readings.")
     no_text = pa.nulls(len(readings), pa.string())
     columns = tuple(Column(header, no_text, numbers) for header, numbers in zip(_HEADERS, readings.T, strict=True))
-    return Table(str(path), columns, np.arange(1, len(readings) + 1), "reading")
+    return Table(str(path), columns, np.arange(1, len(readings) + 1), row_word="reading")
 
 
 def _readings(document: Mapping[str, Any]) -> Iterator[list[float | None]]:
@@ -114,9 +114,9 @@ def complete(readings: Readings, log: ReadingLog) -> None:
     _continue_verticals(frame)
     if DEPTH in frame and (unset := (frame[DEPTH] == 0) & ~np.isnan(values_of(frame, U))).any():
         frame.loc[unset, [name for name in (DEPTH, SHARE, BELOW) if name in frame]] = np.nan
-        log.leave_out(frame[fields.ROW][unset].to_numpy(), "a depth of 0 under a velocity reading was not entered")
+        log.leave_out(frame[fields.ROW][unset], "a depth of 0 under a velocity reading was not entered")
     if U in frame and "average" in readings.layout.fields[U].name.lower() and not (frame[U] < 0).any():
-        log.warnings.append(f"{log.name}: `u average` may have lost its sign. Speed is not affected.")
+        log.warn("`u average` may have lost its sign. Speed is not affected.")
 
 
 def _continue_verticals(frame: pd.DataFrame) -> None:

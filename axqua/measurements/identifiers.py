@@ -2,14 +2,13 @@
 
 import unicodedata
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from axqua.core.errors import Diagnostic
 from axqua.core.text import quoted
-from axqua.tables.table import Column, Table
+from axqua.measurements.reading_log import ReadingLog
+from axqua.tables.table import Column
 
 _SHOWN = 5  # IDs
 
@@ -29,16 +28,13 @@ def as_keys(ids: pd.Series) -> pd.Series:
     return ids.str.replace(r"^0+(\d+)$", r"\1", regex=True) if ids.str.startswith("0").any() else ids
 
 
-def repeated_ids(table: Table, ids: pd.Series, rows: np.ndarray, remedy: str) -> list[Diagnostic]:
-    """A problem for each of the first few IDs that stand in several rows."""
+def require_unique(ids: pd.Series, rows: pd.Series, remedy: str, log: ReadingLog) -> None:
+    """Refuse each of the first few IDs that stand in several of these rows."""
     ids = as_keys(ids)
     if ids.nunique() == ids.count():
-        return []
+        return
     twice = ids[ids.duplicated() & ids.notna()].unique()
-    found = [(f"the ID {quoted(name)} stands", rows[(ids == name).to_numpy()].tolist()) for name in twice[:_SHOWN]]
+    for name in twice[:_SHOWN]:
+        log.refuse("repeated_id", f"the ID {quoted(name)} stands more than once.", remedy, rows[ids == name])
     if len(twice) > _SHOWN:
-        found.append((f"{len(twice) - _SHOWN:,} more IDs stand", []))
-    return [
-        Diagnostic("repeated_id", f"{what} more than once.", remedy, table.name, tuple(at), row_word=table.row_word)
-        for what, at in found
-    ]
+        log.refuse("repeated_id", f"{len(twice) - _SHOWN:,} more IDs stand more than once.", remedy)

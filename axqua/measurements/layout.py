@@ -1,15 +1,21 @@
-"""What a table holds. `filling.py` finds that out, and `reader.py` obeys it."""
+"""What a table holds. `filling.py` finds that out, and `reader.py` obeys it.
+
+The dialect is filled first, since the rest can only be found in the table that is cut by it.
+"""
 
 import dataclasses
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from axqua.core.vocabulary import words
 from axqua.measurements import fields, headers
 from axqua.tables import units
+from axqua.tables.dialect import Dialect
 from axqua.tables.times import TimeFormat
 
 DECLARED, BY_KEY = -2, -1  # the ranks of a column that `columns` names, and of one that `join_key` or `group_key` does
+
+CellsByColumn = Mapping[int, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -18,9 +24,8 @@ class Purpose:
 
     fields: Collection[str]  # columns of other fields are not read
     meaning: Callable[[str], headers.Meaning | None] = headers.meaning
-    text_keys: Mapping[str, str] = dataclasses.field(
-        default_factory=dict
-    )  # by field, the header that a key such as `join_key` gives
+    text_keys: Mapping[str, str] = dataclasses.field(default_factory=dict)  # by field, the header that a key gives
+    needs: Sequence[Collection[str]] = ()  # among several sheets, those are read that have a field of each of these
     screens_rows: bool = True  # whether flags count, and rows of different kinds are refused
     has_totals: bool = True  # whether a last row that is labelled "mean" or "max" sums up the others
     crs_epsg: int | None = None  # of the case
@@ -36,13 +41,16 @@ class FieldLayout:
     name: str  # what the file calls it: its header, or the parameter in a long table
     rank: int = 0
     units: tuple[str, ...] = ()  # all that is offered as its unit
-    only: Mapping[int, str] = dataclasses.field(
-        default_factory=dict
-    )  # in a long table: by column, the cell that its rows have
+    only: Mapping[int, str] = dataclasses.field(default_factory=dict)  # in a long table: by column, its rows' cell
 
     @property
     def is_declared(self) -> bool:
         return self.rank == DECLARED
+
+    @property
+    def is_named(self) -> bool:
+        """By any key of the case file."""
+        return self.rank in (DECLARED, BY_KEY)
 
     @property
     def kind(self) -> fields.FieldKind:
@@ -76,13 +84,10 @@ class TableLayout:
     """All that decides which numbers a table gives. Columns are known by their numbers from 1."""
 
     fields: Mapping[str, FieldLayout] = dataclasses.field(default_factory=dict)
+    dialect: Dialect = dataclasses.field(default_factory=Dialect)  # the separator and the rows of the header
     ignored: frozenset[int] = frozenset()
-    where: Mapping[int, tuple[str, ...]] = dataclasses.field(
-        default_factory=dict
-    )  # only rows with one of these cells count
-    rejected: Mapping[int, tuple[str, ...]] = dataclasses.field(
-        default_factory=dict
-    )  # rows with one of these flags do not
+    where: CellsByColumn = dataclasses.field(default_factory=dict)  # only rows with one of these cells count
+    rejected: CellsByColumn = dataclasses.field(default_factory=dict)  # rows with one of these flags do not
     comments: tuple[int, ...] = ()  # nor do the rows with these numbers, which begin with "#"
     totals: tuple[int, ...] = ()  # nor these, which sum up the others
     is_long: bool = False  # whether each row holds only one of several parameters

@@ -47,7 +47,7 @@ def require_one_kind(readings: Readings, log: ReadingLog) -> None:
             advice = f"Choose the rows, as in `where: {{{table.key_of(number)}: [...]}}`, or `ignore` the column if "
             log.refuse("mixed_rows", f"{holds}, so {doubt}.", advice + "they belong together.")
         elif len(kinds) > 1 and _may_differ(readings, column, kinds):
-            log.warnings.append(f"{table.name}: {holds}, and all rows count for one situation. {_CHOOSE}")
+            log.warn(f"{holds}, and all rows count for one situation. {_CHOOSE}")
 
 
 def require_one_table(readings: Readings, purpose: Purpose, log: ReadingLog) -> None:
@@ -75,7 +75,7 @@ def _warn_of_years(readings: Readings, log: ReadingLog) -> None:
     years = sorted(map(int, set(found.field("year").to_pylist())))
     if years and years[-1] - years[0] > 1:
         span = f"{quoted(column.header)} runs from {years[0]} to {years[-1]}"
-        log.warnings.append(f"{log.name}: {span}, and all rows count for one situation. {_CHOOSE}")
+        log.warn(f"{span}, and all rows count for one situation. {_CHOOSE}")
 
 
 def _mixture(readings: Readings, column: Column, kinds: list[str]) -> str | None:
@@ -149,7 +149,7 @@ def _is_point_code(readings: Readings, column: Column, kinds: list[str]) -> bool
 def _numbers_cells(readings: Readings, column: Column, kinds: list[str]) -> bool:
     """Whether it counts the cells of a profiler, although nothing tells their heights."""
     layout = readings.layout
-    has_height = layout.has(fields.BELOW, fields.SHARE, fields.ABOVE, fields.ABOVE_BED, fields.GROUP, fields.Z)
+    has_height = layout.has(*fields.HEIGHTS, fields.GROUP, fields.Z)
     are_counted = 1 < len(kinds) < len(readings.table) and all(map(str.isdecimal, kinds))
     return are_counted and layout.has(SPEED, U) and not has_height and _is_headed(column.header, "cell")
 

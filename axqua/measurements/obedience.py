@@ -5,11 +5,13 @@ from collections.abc import Collection
 from axqua.case.sources import TableKeys
 from axqua.core.quantities import ARRIVAL, LEVEL, SPEED, U, V
 from axqua.measurements import fields
+from axqua.measurements.reader import Readings
 from axqua.measurements.reading_log import ReadingLog
 
 # What a file may be or have, besides fields.
 TABLE = "table"
 WORKBOOK = "sheets"
+TEXT = "separators"
 HEADER = "row of headers"
 LAYER = "GIS layer"
 EXTENT = "`kind: extent`"
@@ -26,12 +28,27 @@ NEEDS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("terrain", "edge_error"), (EXTENT,)),
     "sheet": (WORKBOOK,),
     "header_row": (HEADER,),
+    "separator": (TEXT,),
     "layer": (LAYER,),
     "join_key": (KEY_COLUMN,),
     "datum": (LEVEL, fields.Z, fields.BED),
     "heading": (U,),
     "velocity_factor": (SPEED, U, V),
 }
+
+
+def content_of(readings: Readings) -> set[str]:
+    """What a table is and has, in the words of `NEEDS`."""
+    table, layout = readings.table, readings.layout
+    kinds = {
+        WORKBOOK: table.sheet,
+        TEXT: layout.dialect.separator,
+        HEADER: table.sheet or layout.dialect.separator,
+        LAYER: table.is_layer,
+        KEY_COLUMN: layout.has(fields.ID) and layout.fields[fields.ID].is_named,
+        fields.TIME: layout.time_fields,
+    }
+    return {TABLE, *layout.fields, *readings.frame, *(kind for kind, holds in kinds.items() if holds)}
 
 
 def require_obeyed(keys: TableKeys, has: Collection[str], log: ReadingLog) -> None:

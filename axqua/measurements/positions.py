@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from axqua.case.sources import Source, TableKeys
+from axqua.case.sources import Source
 from axqua.core.errors import InputError
 from axqua.core.quantities import QUANTITIES
 from axqua.core.text import listed, quoted
@@ -15,62 +15,60 @@ from axqua.measurements import fields
 from axqua.measurements.columns import has_column
 from axqua.measurements.fields import BED, ID, LATITUDE, LONGITUDE, ROW, TIME, X, Y, Z, values_of
 from axqua.measurements.headers import field_named
-from axqua.measurements.identifiers import as_keys, repeated_ids
+from axqua.measurements.identifiers import as_keys, require_unique
 from axqua.measurements.layout import Purpose
-from axqua.measurements.obedience import KEY_COLUMN, LAYER
-from axqua.measurements.projection import Origin, project
+from axqua.measurements.projection import project
 from axqua.measurements.reader import Readings
 from axqua.measurements.reading_log import ReadingLog
+from axqua.measurements.sheets import only
 from axqua.measurements.suggestions import suggest_layout
-from axqua.measurements.table_file import read_table, recogniser
-from axqua.tables.files import only, read_tables
+from axqua.measurements.table_file import open_tables, read_table
+from axqua.tables.crs import OwnCrs
 from axqua.tables.table import Table
 
 _READ = (ID, fields.KM, LONGITUDE, LATITUDE, *fields.PLACE)
 _AT = {"at": ["X", "Y"]}  # for the user to fill in
+_NO_CRS = "no CRS: taken to be in the model's"
 _SAME_POINT = 1.0  # m between two positions of one ID
 
 
 @dataclass(frozen=True, eq=False)
 class Positions:
     table: Table
-    frame: pd.DataFrame  # ID, x, y and what it has of z and the bed
-    origin: Origin
-
-    @property
-    def content(self) -> set[str]:
-        """What it gives a source's keys to act on."""
-        return {KEY_COLUMN, LAYER} if self.table.geometry else {KEY_COLUMN}
+    frame: pd.DataFrame  # ID, x, y and what it has of z, the bed and a crest
+    crs: OwnCrs
+    warnings: Sequence[str]
 
 
 def read_positions(path: Path, crs_epsg: int | None, source: Source | None = None) -> Positions:
     """The points of a table or layer. To be joined with a `source`, each needs an ID of its own."""
-    keys = source or Source(positions=path)
-    purpose = Purpose(_READ, text_keys={ID: keys.join_key}, screens_rows=False, crs_epsg=crs_epsg)
-    named = {key: name for key, name in keys.columns.items() if field_named(key) in _READ}
-    known = recogniser(TableKeys(columns=named), purpose)
-    tables = read_tables(path, known, layer=keys.layer, crs_epsg=crs_epsg, own_epsg=keys.crs_epsg)
-    with_x = [table for table in tables if any(field_named(column.header) == X for column in table.columns)]
-    table = only(path, with_x or tables, "Keep the positions in a file of their own.")
+    stated = source or Source(positions=path)
+    named = {key: name for key, name in stated.columns.items() if field_named(key) in _READ}
+    keys = Source(positions=path, columns=named, layer=stated.layer, crs_epsg=stated.crs_epsg)
+    wanted = _READ if source else (*_READ, fields.CREST)
+    purpose = Purpose(wanted, text_keys={ID: stated.join_key}, needs=[{X}], screens_rows=False, crs_epsg=crs_epsg)
+    table = only(path, open_tables(path, keys, purpose), "Keep the positions in a file of their own.")
     log = ReadingLog(table.name, table.row_word)
-    own_keys = Source(positions=path, columns=own_columns(table, named), crs_epsg=keys.crs_epsg)
-    readings = read_table(table, own_keys, purpose, log)
+    readings = read_table(table, keys.model_copy(update={"columns": own_columns(table, named)}), purpose, log)
     require_coordinates(readings, log, is_joined=bool(source))
     frame = readings.frame
     ids = readings.layout.fields.get(ID)
-    if source and (not ids or (ids.rank >= 0 and "join_key" in source.model_fields_set)):
+    if source and (not ids or (not ids.is_named and "join_key" in source.model_fields_set)):
         likely = next((one.header for one in table.columns if field_named(one.header) not in _READ[1:]), None)
-        found = f"it has no field {quoted(keys.join_key)}."
+        found = f"it has no field {quoted(source.join_key)}."
         advice = f"Set `join_key` to one of {table.headers()}."
         raise InputError(log.problem("join", found, advice, keys={"join_key": likely} if likely else None))
-    origin = project(readings, crs_epsg, log)
-    frame = frame[frame[X].notna() & frame[Y].notna()].reset_index(drop=True)
+    crs = project(readings, crs_epsg, log)
+    if (lost := frame[X].isna() | frame[Y].isna()).any():
+        log.warn("left out, since the position is missing.", frame[ROW][lost])
+    frame = frame[~lost].reset_index(drop=True)
     if source:
         frame = frame.assign(**{ID: as_keys(frame[ID])}).dropna(subset=ID)
-        log.problems += repeated_ids(table, frame[ID], frame[ROW].to_numpy(), "Keep one position for each ID.")
-    if log.problems or frame.empty:
-        raise InputError(*log.problems or [log.problem("positions", "it holds no positions.")])
-    return Positions(table, frame, origin)
+        require_unique(frame[ID], frame[ROW], "Keep one position for each ID.", log)
+    log.raise_problems()
+    if frame.empty:
+        raise InputError(log.problem("positions", "it holds no positions."))
+    return Positions(table, frame, crs, log.warnings)
 
 
 def own_columns(positions: Table, columns: Mapping[str, str]) -> dict[str, str]:
@@ -117,10 +115,8 @@ def join(frame: pd.DataFrame, positions: Positions, own_win: bool, z_is_bed: boo
         raise InputError(log.problem("join", lack, "Check `join_key`."))
     apart = np.hypot(*(values_of(frame, axis) - found[axis].to_numpy() for axis in (X, Y)))
     if (far := apart > _SAME_POINT).any():
-        log.warnings.append(
-            f"{log.name}: x and y of {far.sum():,} rows lie up to {apart[far].max():,.0f} m from their positions "
-            f"in {positions.table.name}. Those of the {'rows' if own_win else 'position file'} are used."
-        )
+        said = f"x and y of {far.sum():,} rows lie up to {apart[far].max():,.0f} m from their positions"
+        log.warn(f"{said} in {positions.table.name}. Those of the {'rows' if own_win else 'position file'} are used.")
     taken = matched & ~(own & own_win)
     for axis in (X, Y):
         frame[axis] = np.where(taken, found[axis], values_of(frame, axis))
@@ -156,16 +152,14 @@ def placed(table: Table, frame: pd.DataFrame, positions: Positions | None, log: 
     if nameless.any():
         log.refuse("positions", "no ID, and no x and y.", "Give one or the other.", frame[ROW][nameless])
     reason = f"the ID is not in {positions.table.name}" if positions else "the position is missing"
-    log.leave_out(frame[ROW][lost & ~nameless].to_numpy(), reason)
+    log.leave_out(frame[ROW][lost & ~nameless], reason)
     unplaced = lost & measured & ~nameless
     if unplaced.any() and lost.all():
         log.refuse("positions", "no row has a position.", "Fill in x and y, or name a layer of positions.")
     elif unplaced.any():
-        log.warnings.append(f"{table.cite(frame[ROW][unplaced])}: left out, since {reason}.")
+        log.warn(f"left out, since {reason}.", frame[ROW][unplaced])
     return frame[~lost].reset_index(drop=True)
 
 
 def _in_crs(table: Table) -> str:
-    if not table.geometry:
-        return ""
-    return f" ({table.geometry.crs})" if table.geometry.crs else " (no CRS: taken to be in the model's)"
+    return f" ({table.geometry.crs.name or _NO_CRS})" if table.geometry else ""

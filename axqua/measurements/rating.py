@@ -5,18 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from axqua.case.sources import TableFile
-from axqua.core.errors import InputError, file_error
+from axqua.core.errors import InputError
 from axqua.core.quantities import DISCHARGE, LEVEL
 from axqua.core.text import listed
 from axqua.core.vocabulary import words
 from axqua.measurements.columns import columns_named
-from axqua.measurements.fields import KINDS, ROW
+from axqua.measurements.fields import KINDS
+from axqua.measurements.filling import stated_layout
 from axqua.measurements.headers import Meaning, stem
 from axqua.measurements.layout import Purpose
-from axqua.measurements.obedience import require_obeyed
 from axqua.measurements.reading_log import ReadingLog
-from axqua.measurements.suggestions import suggest_layout
-from axqua.measurements.table_file import content_of, open_table, read_table
+from axqua.measurements.table_file import open_table, pairs_of, read_table
 from axqua.tables import units
 from axqua.tables.table import Table
 
@@ -57,27 +56,16 @@ def read_rating(entry: TableFile) -> Rating:
     log = ReadingLog(table.name)
     if not entry.columns and {"INDEP", "DEP"} <= {column.header for column in table.columns}:
         found = "INDEP and DEP do not say what they are."
-        raise InputError(
-            log.problem("columns", found, "Say which column is which, and in what unit.", keys=_OF_THE_USGS)
-        )
+        advice = "Say which column is which, and in what unit."
+        raise InputError(log.problem("columns", found, advice, keys=_OF_THE_USGS))
     unnamed, is_by_order = unnamed_columns(table, entry)
     readings = read_table(table, entry.model_copy(update={"columns": entry.columns | unnamed}), purpose, log)
-    if log.problems:
-        raise InputError(*log.problems)
-    if len(readings.cells) < len(_FIELDS):
-        found = "it needs two columns, headed for example `Q [m3/s]` and `WSE [m]`."
-        keys = suggest_layout(readings.table, readings.layout, _FIELDS)
-        raise InputError(log.problem("columns", found, "Or name them with `columns`.", keys=keys))
-    require_obeyed(entry, content_of(readings), log)
-    if log.problems:
-        raise InputError(*log.problems)
-    pairs = readings.frame[[ROW, *_FIELDS]].dropna().sort_values(list(_FIELDS))
-    if pairs.empty:
-        raise file_error(table.name, "holds no pair of discharge and level.")
+    pairs = pairs_of(readings, _FIELDS, entry, log).sort_values(list(_FIELDS))
     rows, discharges, levels = (pairs[name].to_numpy() for name in pairs)
     headers = readings.cells[DISCHARGE].column.header, readings.cells[LEVEL].column.header
     rating = Rating(table.name, discharges, levels, headers, tuple(log.warnings))
     _require_possible(rating, rows, is_by_order, log)
+    log.raise_problems()
     return rating
 
 
@@ -93,7 +81,7 @@ def unnamed_columns(table: Table, entry: TableFile) -> tuple[dict[str, str], boo
 
     Also returns whether only their order tells them apart.
     """
-    ignored = {number for name in entry.ignore for number in columns_named(table, name, "ignore")}
+    ignored = stated_layout(table, entry).ignored
     free = {n: column.header for n, column in table.numbered.items() if column.filled.any() and n not in ignored}
     if len(free) != len(_FIELDS):
         return {}, False
@@ -115,6 +103,8 @@ def unnamed_columns(table: Table, entry: TableFile) -> tuple[dict[str, str], boo
 def _require_possible(rating: Rating, rows: np.ndarray, is_by_order: bool, log: ReadingLog) -> None:
     """Where only their order tells the columns apart, the level must also rise less than the discharge."""
     discharge, level = rating.discharges, rating.levels
+    rise = np.diff(level)
+    is_same = np.diff(discharge) == 0
     is_possible = np.ptp(level) <= _HIGHEST_RISE and discharge.min() >= 0
     if not is_possible or (is_by_order and np.ptp(level) > np.ptp(discharge)):
         found = (
@@ -122,13 +112,9 @@ def _require_possible(rating: Rating, rows: np.ndarray, is_by_order: bool, log: 
             f"{discharge.max():g} m3/s {'are doubtful' if is_possible else 'cannot be'}."
         )
         advice = "Say which column is which, and in what unit, as in `columns: {discharge: 2, level: 1}` and "
-        raise InputError(
-            log.problem("rating_curve", found, advice + "`units: {level: cm}`, or list a code under `missing`.")
-        )
-    rise = np.diff(level)
-    is_same = np.diff(discharge) == 0
-    if len(wrong := np.flatnonzero((rise < -_SCATTER) | (is_same & (rise > _SCATTER)))):
+        log.refuse("rating_curve", found, advice + "`units: {level: cm}`, or list a code under `missing`.")
+    elif len(wrong := np.flatnonzero((rise < -_SCATTER) | (is_same & (rise > _SCATTER)))):
         both = [wrong[0], wrong[0] + 1]
         found = listed([f"{level[at]:g} m at {discharge[at]:g} m3/s" for at in both])
         advice = "A rating curve has one level for each discharge, and it rises with the discharge."
-        raise InputError(log.problem("rating_curve", f"{found}.", advice, rows[both]))
+        log.refuse("rating_curve", f"{found}.", advice, rows[both])

@@ -90,7 +90,7 @@ class Readings:
 
 def read(table: Table, layout: TableLayout, log: ReadingLog) -> Readings:
     """The readings of a table. Refused cells and rows that are left out go into the `log`."""
-    table = chosen_rows(table, layout.where, log)
+    table = chosen_rows(table, layout, log)
     cells = {field: Cells(table, one, layout.missing) for field, one in layout.fields.items()}
     _record_columns(table, layout, cells, log)
     frame = _frame(table, cells, log)
@@ -111,18 +111,22 @@ def read(table: Table, layout: TableLayout, log: ReadingLog) -> Readings:
         frame[frame.columns.intersection([LEVEL, Z, fields.BED])] += layout.datum
         log.notes.append(f"{layout.datum:g} m added to the levels")
     dating = _add_times(table, layout, cells, is_data, frame)
-    _add_arrivals(table, layout, cells, is_data, frame)
+    if arrivals := cells.get(fields.ARRIVAL_DATE):
+        times = read_times(table.where(is_data), arrivals.column.where(is_data), layout.time_format)
+        frame[ARRIVAL] = times.seconds
+        if times.is_dated:  # they count from 1970
+            frame[fields.ARRIVAL_DATE] = True
     return Readings(table, layout, cells, is_remark, is_data, frame, dating)
 
 
-def chosen_rows(table: Table, where: Mapping[int, Sequence[str]], log: ReadingLog) -> Table:
-    """The rows that have these cells, without the header where pasted downloads repeat it."""
-    is_header = np.full(len(table), table.has_header and len(table.columns) > 1)
+def chosen_rows(table: Table, layout: TableLayout, log: ReadingLog) -> Table:
+    """The rows that `where` chooses, without the header where pasted downloads repeat it."""
+    is_header = np.full(len(table), layout.dialect.header_rows > 0 and len(table.columns) > 1)
     for column in table.columns:
         if is_header.any():
             is_header &= mask(pc.equal(column.text.fill_null(""), column.header))
     table = table.where(~is_header)
-    for number, wanted in where.items():
+    for number, wanted in layout.where.items():
         column = table.numbered[number]
         kinds = column.as_text().fill_null("").unique().to_pylist()
         is_wanted = mask(pc.is_in(_comparable(kinds), _comparable(wanted)))
@@ -180,23 +184,23 @@ def _void_positions(table: Table, cells: Mapping[str, Cells], frame: pd.DataFram
         frame.loc[is_code[axis] & ~is_real, axis] = np.nan
         if is_real.any():
             found = f"{values[is_real][0]:g} is read as {axis}, since other points lie near it"
-            log.warnings.append(f"{table.cite(table.rows[is_real])}: {found}. If it is none, list it under `missing`.")
+            log.warn(f"{found}. If it is none, list it under `missing`.", table.rows[is_real])
 
 
 def _counted_rows(table: Table, layout: TableLayout, log: ReadingLog) -> np.ndarray:
     """All but comments, totals and the rows that a flag rejects."""
     counts = ~np.isin(table.rows, [*layout.comments, *layout.totals])
     if layout.comments:
-        log.leave_out(np.array(layout.comments), "the row begins with #")
-        log.warnings.append(f"{table.cite(layout.comments)}: left out as a comment, for its #.")
+        log.leave_out(layout.comments, "the row begins with #")
+        log.warn("left out as a comment, for its #.", layout.comments)
     for number, flags in layout.rejected.items():
         column = table.numbered[number]
         for flag in flags:
             log.leave_out(table.rows[column.among([flag])], f"{quoted(column.header)} is {quoted(flag)}")
         is_rejected = column.among(flags)
-        log.warnings.append(f"{table.cite(table.rows[is_rejected])}: left out, since {quoted(column.header)} says so.")
+        log.warn(f"left out, since {quoted(column.header)} says so.", table.rows[is_rejected])
         counts &= ~is_rejected
-    log.leave_out(np.array(layout.totals), "a summary row")
+    log.leave_out(layout.totals, "a summary row")
     return counts
 
 
@@ -248,7 +252,7 @@ def _list_missing(cells: Cells, frame: pd.DataFrame, among: np.ndarray, log: Rea
         return
     marks = column.where(missing).as_text().fill_null("").to_pandas()
     for mark, rows in pd.Series(cells.table.rows[missing]).groupby(marks):
-        log.leave_out(rows.to_numpy(), f"{quoted(column.header)} is {quoted(str(mark)) if mark else 'empty'}", field)
+        log.leave_out(rows, f"{quoted(column.header)} is {quoted(str(mark)) if mark else 'empty'}", field)
 
 
 def _add_times(
@@ -298,14 +302,3 @@ def _time_column(parts: Sequence[Column]) -> Column:
     if all_match(clock, r"^\d\d?$"):  # the hour alone
         clock = joined([clock, "00"], ":")
     return Column(", ".join(part.header for part in parts), joined([day, clock], " "))
-
-
-def _add_arrivals(
-    table: Table, layout: TableLayout, cells: Mapping[str, Cells], is_data: np.ndarray, frame: pd.DataFrame
-) -> None:
-    """Arrival times that are dates become seconds since 1970, and are marked by ARRIVAL_DATE."""
-    if arrivals := cells.get(fields.ARRIVAL_DATE):
-        times = read_times(table.where(is_data), arrivals.column.where(is_data), layout.time_format)
-        frame[ARRIVAL] = times.seconds
-        if times.is_dated:
-            frame[fields.ARRIVAL_DATE] = True

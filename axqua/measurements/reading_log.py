@@ -1,4 +1,4 @@
-"""What was understood of one table, kept so that `axqua check` can show it."""
+"""What was understood of one file, kept so that `axqua check` can show it."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from axqua.core.errors import Diagnostic, InputError
+from axqua.core.text import listed
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class LeftOut:
 
 @dataclass(eq=False)
 class ReadingLog:
-    """Filled step by step while a table is read. A problem is an error; reading goes on to find the others."""
+    """Filled while a table or a case is read. A problem is an error; reading goes on to find the others."""
 
     name: str
     row_word: str = "row"
@@ -54,14 +55,27 @@ class ReadingLog:
     ) -> None:
         self.problems.append(self.problem(code, message, advice, rows, keys))
 
+    def refuse_key(self, code: str, message: str, advice: str = "", key: str = "") -> None:
+        """Of a case file."""
+        self.problems.append(Diagnostic(code, message, advice, self.name, key=key))
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise InputError(*self.problems)
+
+    def warn(self, message: str, rows: ArrayLike = ()) -> None:
+        numbers = np.asarray(rows)
+        place = f", {self.row_word}{'s' * (len(numbers) > 1)} {listed(numbers)}" if len(numbers) else ""
+        self.warnings.append(f"{self.name}{place}: {message}")
+
     @contextmanager
-    def noting(self) -> Iterator[None]:
-        """An `InputError` ends the block, and becomes a problem."""
+    def noting(self, code: str = "file") -> Iterator[None]:
+        """An `InputError` ends the block, and becomes a problem. It gets this code if it has none."""
         try:
             yield
         except InputError as error:
-            self.problems += error.coded("file")
+            self.problems += error.coded(code)
 
-    def leave_out(self, rows: np.ndarray, reason: str, quantity: str = "") -> None:
-        if len(rows):
-            self.left_out.append(LeftOut(np.asarray(rows), reason, quantity))
+    def leave_out(self, rows: ArrayLike, reason: str, quantity: str = "") -> None:
+        if len(numbers := np.asarray(rows)):
+            self.left_out.append(LeftOut(numbers, reason, quantity))

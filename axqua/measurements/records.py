@@ -14,6 +14,7 @@ from axqua.measurements import fields
 from axqua.measurements.fields import GAUGE, ID, MOMENT, ROW, TIME, X, Y, values_of
 from axqua.measurements.reader import Dating
 from axqua.measurements.reading_log import ReadingLog
+from axqua.measurements.verticals import heights_of, places, sensors
 
 _DRIFT = 0.05  # m; a whole file within this is one gauge, whose receiver logs its position anew each time
 _MOST_BLUNDERS = 1 / 3  # of a sensor's readings; more are another state of the river, and either may be the right one
@@ -23,30 +24,28 @@ def in_period(frame: pd.DataFrame, dating: Dating | None, source: Source, log: R
     """The readings of the source's `period`. A date without a zone is meant in that of the file."""
     if not source.period:
         return frame
-    if not dating or dating.problems:
-        raise InputError(
-            *(dating and dating.problems) or [log.problem("period", "it has a `period`, but no column `time`.")]
-        )
+
+    def refusal(found: str, advice: str = "") -> InputError:
+        return InputError(log.problem("period", found, advice))
+
+    if not dating:
+        raise refusal("it has a `period`, but no column `time`.")
+    if dating.problems:
+        raise InputError(*dating.problems)
     if isinstance(source.period[0], datetime) != dating.is_dated:
         kind = "dates" if dating.is_dated else "seconds since the start"
-        raise InputError(
-            log.problem("period", f"{quoted(dating.header)} holds {kind}.", f"Give `period` as {kind} too.")
-        )
+        raise refusal(f"{quoted(dating.header)} holds {kind}.", f"Give `period` as {kind} too.")
     zone = zone_named(dating.zone)
     if not zone and any(isinstance(end, datetime) and not end.tzinfo for end in source.period):
-        raise InputError(
-            log.problem("period", "its dates have zones.", "Give `period` one too, as in 2024-06-01T10:00Z.")
-        )
+        raise refusal("its dates have zones.", "Give `period` one too, as in 2024-06-01T10:00Z.")
     first, last = (
         end.replace(tzinfo=end.tzinfo or zone).timestamp() if isinstance(end, datetime) else end
         for end in source.period
     )
     within = frame[TIME].between(first, last)
     if not within.any():
-        raise InputError(
-            log.problem("period", "none of its readings lies in its `period`.", "Check that and `timezone`.")
-        )
-    log.leave_out(frame[ROW][~within].to_numpy(), "outside the `period`")
+        raise refusal("none of its readings lies in its `period`.", "Check that and `timezone`.")
+    log.leave_out(frame[ROW][~within], "outside the `period`")
     return frame[within].reset_index(drop=True)
 
 
@@ -76,27 +75,19 @@ def without_blunders(frame: pd.DataFrame, sensor: np.ndarray, log: ReadingLog) -
         if is_blunder.any():
             frame.loc[is_blunder, name] = np.nan
             log.leave_out(rows[is_blunder], "far from the other readings of the `period`", name)
-            log.warnings.append(
-                f"{log.name}: {name} in {log.row_word} {listed(rows[is_blunder].tolist())} lies far from the other "
-                "readings of the `period`, and is left out of their mean."
-            )
+            found = f"{name} in {log.row_word} {listed(rows[is_blunder].tolist())} lies far from the other readings"
+            log.warn(f"{found} of the `period`, and is left out of their mean.")
     return frame
-
-
-def places(frame: pd.DataFrame) -> np.ndarray:
-    """For each reading the number of its position, counted in the order of the rows."""
-    return pd.factorize(values_of(frame, X).round(3) + 1j * values_of(frame, Y).round(3))[0]
 
 
 def name_gauges(frame: pd.DataFrame, name: str | None, default: str) -> None:
     """Set GAUGE where a position was read at several times: the source's name, or the ID if there are several."""
     if MOMENT not in frame or frame.empty:
         return
-    if np.hypot(np.ptp(frame[X]), np.ptp(frame[Y])) <= _DRIFT and not {fields.SHARE, fields.BELOW} & set(frame):
+    if np.hypot(np.ptp(frame[X]), np.ptp(frame[Y])) <= _DRIFT and not heights_of(frame):
         frame[X], frame[Y] = frame[X].iloc[0], frame[Y].iloc[0]
     place = places(frame)
-    heights = [frame[height] for height in (fields.SHARE, fields.BELOW) if height in frame]
-    by_sensor = frame[MOMENT].groupby([place, *heights], dropna=False)
+    by_sensor = frame[MOMENT].groupby(sensors(frame))
     is_series = (by_sensor.transform("min") != by_sensor.transform("max")).to_numpy()
     gauges, first = np.unique(place[is_series], return_index=True)
     if not len(gauges):

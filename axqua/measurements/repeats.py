@@ -10,8 +10,8 @@ from axqua.measurements import fields
 from axqua.measurements.fields import GAUGE, MOMENT, ROW, Z, values_of
 from axqua.measurements.reader import Readings
 from axqua.measurements.reading_log import ReadingLog
-from axqua.measurements.records import places
 from axqua.measurements.suggestions import suggest_layout
+from axqua.measurements.verticals import has_height, places
 
 _REPEATABLE, _OF_THE_DEPTH = 0.1, 0.3  # m, and a share: by how much two readings of one level or depth may differ
 _BY_CHANCE = 0.05  # a dense survey with rounded coordinates has up to this share of its rows on another's position
@@ -39,7 +39,7 @@ def merge_repeats(
         _refuse_if_told_apart(readings, frame[differs], group[differs], spread[differs], log)
     if not log.problems:
         rule = "give their mean" if differs.any() else "are equal, so they count once"
-        log.warnings.append(f"{readings.table.cite(frame[ROW][shared])}: rows that share a position {rule}.")
+        log.warn(f"rows that share a position {rule}.", frame[ROW][shared])
     return averaged(frame, np.where(shared, group, len(frame) + np.arange(len(frame))))
 
 
@@ -61,8 +61,7 @@ def _groups(frame: pd.DataFrame, is_3d: bool) -> np.ndarray:
         group = group * (len(frame) + 2) + frame[MOMENT].to_numpy() + 1
     if is_3d and Z in frame:
         group = pd.factorize(group)[0] * (len(frame) + 2) + pd.factorize(frame[Z])[0] + 1
-    is_own = ~np.isnan(values_of(frame, fields.SHARE)) | ~np.isnan(values_of(frame, fields.BELOW))
-    return pd.factorize(np.where(is_own, -1 - np.arange(len(frame)), group))[0]
+    return pd.factorize(np.where(has_height(frame), -1 - np.arange(len(frame)), group))[0]
 
 
 def _refuse_if_told_apart(

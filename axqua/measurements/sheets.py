@@ -1,26 +1,53 @@
 """Which sheets of a workbook are read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from axqua.core.errors import Diagnostic, InputError
+from axqua.core.errors import Diagnostic, InputError, file_error
 from axqua.core.quantities import QUANTITIES
 from axqua.core.text import listed
 from axqua.core.vocabulary import words
 from axqua.measurements.fields import X, Y
-from axqua.tables.files import only
-from axqua.tables.table import Table
+from axqua.tables.sniffing import Recognise
+from axqua.tables.table import Table, count_values
+
+_NOTES_WITHIN = 100  # rows
 
 
-def chosen_sheets(path: Path, tables: list[Table], is_named: bool, every_sheet: bool) -> list[Table]:
-    """A sheet that is called like a model's results is never read unless `sheet` names it."""
-    if not is_named and len(names := _names(tables)) > 1:
-        beside_measured = any(map(_is_measured, names))
-        if modelled := [table.sheet for table in tables if _is_modelled(table.sheet, beside_measured)]:
-            raise _refusal(path, tables, f"and {listed([*map(repr, modelled)])} seems to hold a model's results")
-    return tables if every_sheet else [only(path, tables)]
+def with_data(path: Path, sheets: list[Table], recognise: Recognise, needs: Sequence[Collection[str]]) -> list[Table]:
+    """The sheets that have a field of each of the `needs`; else those with two known headers; else the likeliest.
+
+    Each knows which sheets are passed over, and the notes on those.
+    """
+    if not sheets:
+        raise file_error(path, "has only empty sheets.")
+    known = {table: {recognise(column.header) for column in table.columns} - {None} for table in sheets}
+    filled = [table for table in sheets if len(known[table]) >= 2 and len(table)]
+    fitting = [table for table in filled if all(known[table].intersection(group) for group in needs)]
+    kept = fitting or filled or [max(sheets, key=lambda table: len(known[table]))]
+    others = [table for table in sheets if table not in kept]
+    names = tuple(table.sheet for table in others)
+    remarks = tuple(line for table in others for line in _sentences(table))
+    return [replace(table, other_sheets=names, remarks=remarks) for table in kept]
+
+
+def only(path: Path, tables: list[Table], remedy: str = "Choose one with `sheet`.") -> Table:
+    if len(tables) > 1:
+        names = listed([repr(table.sheet) for table in tables], 30)
+        raise file_error(path, f"has data in the sheets {names}. {remedy}", "sheet")
+    return tables[0]
+
+
+def require_measured(path: Path, tables: Sequence[Table]) -> None:
+    """Refuse a sheet, among several, that is called like a model's results."""
+    names = _names(tables)
+    beside_measured = any(map(_is_measured, names))
+    modelled = [table.sheet for table in tables if _is_modelled(table.sheet, beside_measured)]
+    if modelled and len(names) > 1:
+        raise _refusal(path, tables, f"and {listed([*map(repr, modelled)])} seems to hold a model's results")
 
 
 def require_apart(path: Path, tables: Sequence[Table], frames: Sequence[pd.DataFrame | None]) -> None:
@@ -29,6 +56,15 @@ def require_apart(path: Path, tables: Sequence[Table], frames: Sequence[pd.DataF
         parts = [frame[frame[name].notna()] for frame in frames if frame is not None and name in frame]
         if parts and pd.concat(part[[X, Y]].round(2).drop_duplicates() for part in parts).duplicated().any():
             raise _refusal(path, tables, f"which give {name} at the same points")
+
+
+def _sentences(table: Table) -> list[str]:
+    """The lines of a sheet that holds notes, and no table of numbers."""
+    rows = [table.cells(index) for index in range(min(len(table), _NOTES_WITHIN))]
+    if any(count_values(cells) >= 2 for cells in rows):
+        return []
+    headers = [column.header for column in table.columns if table.has_header and column.header]
+    return [*table.preamble, *map(" ".join, (headers, *rows))]
 
 
 def _names(tables: Sequence[Table]) -> list[str]:

@@ -16,10 +16,10 @@ from axqua.core.text import listed, quoted
 from axqua.measurements import fields, flowtracker
 from axqua.measurements.bed_change import fill_bed_change
 from axqua.measurements.columns import has_column
-from axqua.measurements.doubts import require_units, why_means, why_surface
+from axqua.measurements.doubts import mention_of_means, mention_of_surface, require_units
 from axqua.measurements.fields import ID, ROW, X
-from axqua.measurements.headers import field_named, is_gauge_height
-from axqua.measurements.obedience import require_obeyed
+from axqua.measurements.headers import is_gauge_height
+from axqua.measurements.obedience import KEY_COLUMN, LAYER, content_of, require_obeyed
 from axqua.measurements.positions import (
     Positions,
     join,
@@ -29,21 +29,18 @@ from axqua.measurements.positions import (
     read_positions,
     require_coordinates,
 )
-from axqua.measurements.projection import Origin, in_case_crs, project
+from axqua.measurements.projection import in_case_crs, project
 from axqua.measurements.reader import Dating, Readings
 from axqua.measurements.reading_log import ReadingLog
 from axqua.measurements.records import in_period, name_gauges
 from axqua.measurements.repeats import merge_repeats
-from axqua.measurements.sheets import chosen_sheets, require_apart
+from axqua.measurements.sheets import only, require_apart, require_measured
 from axqua.measurements.strays import require_no_dropouts, require_one_series
 from axqua.measurements.suggestions import suggest_layout
-from axqua.measurements.table_file import content_of, recogniser
+from axqua.measurements.table_file import open_sheets, open_tables
 from axqua.measurements.values import read_values, reduce_to_points, survey_purpose
-from axqua.tables.crs import case_crs, unit_of
-from axqua.tables.files import among_sheets, read_tables
-from axqua.tables.header import Recognise
+from axqua.tables.crs import OwnCrs, case_crs, unit_of
 from axqua.tables.layers import is_layer
-from axqua.tables.spreadsheet import read_sheets
 from axqua.tables.table import Table
 
 HYDRAULICS, MORPHODYNAMICS = "hydraulics", "morphodynamics"
@@ -67,12 +64,12 @@ class Measured:
     log: ReadingLog
     keys: Source
     points: pd.DataFrame | None = None
-    origin: Origin = field(default_factory=Origin)  # of the positions
+    crs: OwnCrs = field(default_factory=OwnCrs)  # of the positions
     dating: Dating | None = None
     extents: Sequence[Any] = ()  # of a flood, as shapely polygons
     source: str = ""  # the name of its entry in the case file
     why_means: str = ""  # what shows that its values are means over time, if anything does
-    why_surface: str = ""  # and that its velocities are those of the surface
+    mention_of_surface: str = ""  # the file's words that show that its velocities are those of the surface
 
 
 def read_source(source: Source, setting: Setting, every_sheet: bool = False) -> list[Measured]:
@@ -85,35 +82,33 @@ def read_source(source: Source, setting: Setting, every_sheet: bool = False) -> 
     # Where both files are layers, `layer` and `crs_epsg` are those of the positions.
     of_values = source.model_copy(update={"layer": None, "crs_epsg": None}) if joined and is_layer(joined) else source
     with log.noting():
-        tables = chosen_sheets(path, source_tables(path, of_values, setting), bool(source.sheet), every_sheet)
-    if joined:
-        with log.noting():
-            positions = read_positions(joined, setting.crs_epsg, source)
-    if log.problems:
-        return [Measured(log, source)]
-    found = [_measured(table, positions, of_values, setting) for table in tables]
+        tables = source_tables(path, of_values, setting)
+        if not source.sheet:
+            require_measured(path, tables)
+        tables = tables if every_sheet else [only(path, tables)]
     with log.noting():
-        require_apart(path, tables, [one.points for one in found])
-    return [Measured(log, source)] if log.problems else [replace(one, keys=source) for one in found]
+        positions = read_positions(joined, setting.crs_epsg, source) if joined else None
+    if not log.problems:
+        with log.noting():
+            found = [_measured(table, positions, of_values, setting) for table in tables]
+            require_apart(path, tables, [one.points for one in found])
+            return [replace(one, keys=source) for one in found]
+    return [Measured(log, source)]
 
 
 def read_workbook(book: Workbook, setting: Setting) -> list[Measured]:
     """The sheets `hydraulics` and `morphodynamics` that hold data."""
     log = ReadingLog(str(book.file))
-    sheets = {}
-    found = []
     source = Source(values=book.file, join_key=book.join_key)
+    layers = {HYDRAULICS: book.hydraulics_positions, MORPHODYNAMICS: book.sediment_positions}
+    found = []
     with log.noting():
-        sheets = read_sheets(book.file, recogniser(source, survey_purpose(source)), (HYDRAULICS, MORPHODYNAMICS))
-    for name, table in sheets.items():
-        sheet = name.strip().lower()
-        positions = None
-        layer = book.hydraulics_positions if sheet == HYDRAULICS else book.sediment_positions
-        if layer and len(table):
+        for table in filter(len, open_sheets(book.file, list(layers), source, survey_purpose(source))):
+            sheet = table.sheet.strip().lower()
             with log.noting():
-                positions = read_positions(layer, setting.crs_epsg, Source(positions=layer, join_key=book.join_key))
-        if len(table) and (positions or not layer):
-            found.append(_measured(table, positions, source, setting, sheet))
+                layer = layers[sheet]
+                positions = read_positions(layer, setting.crs_epsg, source) if layer else None
+                found.append(_measured(table, positions, source, setting, sheet))
     return [*found, Measured(log, source)] if log.problems else found
 
 
@@ -121,17 +116,8 @@ def source_tables(path: Path, source: Source, setting: Setting) -> list[Table]:
     flowtracker.refuse_other_export(path)
     if path.suffix.lower() == ".ft":
         return [flowtracker.read_instrument_file(path)]
-    known = recogniser(source, survey_purpose(source))
-    tables = read_tables(path, known, source.sheet, source.layer, setting.crs_epsg, source.header_row, source.crs_epsg)
-    surveys = [table for table in tables if _is_survey(table, source, known)]
-    return [flowtracker.in_english(table) for table in among_sheets(surveys or tables, tables)]
-
-
-def _is_survey(table: Table, source: Source, known: Recognise) -> bool:
-    """Unlike a sheet of statistics or of benchmarks, a survey has both places and values."""
-    found = {known(column.header) for column in table.columns}
-    found |= {field_named(key) for key, name in source.columns.items() if has_column(table, name)}
-    return bool(found & {X, ID, fields.LONGITUDE, fields.TIME, fields.DAY} and found & QUANTITIES.keys())
+    tables = open_tables(path, source, survey_purpose(source, setting.crs_epsg))
+    return [flowtracker.in_english(table) for table in tables]
 
 
 def _measured(table: Table, positions: Positions | None, source: Source, setting: Setting, sheet: str = "") -> Measured:
@@ -148,8 +134,8 @@ def _measured(table: Table, positions: Positions | None, source: Source, setting
         frame, dating = readings.frame, readings.dating
         log.guess = suggest_layout(readings.table, readings.layout, setting.quantities).get("columns", {})
         _warn_of_gauge_zero(readings, setting, log)
-        origin = _add_positions(readings, positions, source, setting, bool(sheet), log)
-        _require_metres(readings, origin, setting, log)
+        crs = _add_positions(readings, positions, source, setting, bool(sheet), log)
+        _require_metres(readings, crs, setting, log)
         if has_lines and DISCHARGE not in frame and not log.problems:
             advice = f"Only a {DISCHARGE} is measured along a line, and other measurements need one point each."
             raise InputError(log.problem("positions", "it has no discharge, but a position is a LineString.", advice))
@@ -168,17 +154,21 @@ def _measured(table: Table, positions: Positions | None, source: Source, setting
         profile = source.profile or ("all" if setting.three_dimensional else "single")
         points = reduce_to_points(frame, source, profile, log)
         if not log.problems and QUANTITIES.keys() & {*points}:  # without any quantity, `columns` comes first
-            require_obeyed(source, content_of(readings) | (positions.content if positions else set()), log)
+            of_positions = {KEY_COLUMN, *([LAYER] if layer else [])} if positions else set()
+            require_obeyed(source, content_of(readings) | of_positions, log)
         if not log.problems:
-            measured = Measured(log, source, points, origin, dating)
-            return replace(measured, why_means=_why_means(readings, points), why_surface=why_surface(readings))
+            measured = Measured(log, source, points, crs, dating)
+            surface = mention_of_surface(readings)
+            return replace(measured, why_means=_why_means(readings, points), mention_of_surface=surface)
     return Measured(log, source)
 
 
 def _why_means(readings: Readings, points: pd.DataFrame) -> str:
     if fields.GAUGE not in points or not readings.dating:
         return ""
-    return why_means(readings) or ("it has one value a day, at midnight" if readings.dating.are_days else "")
+    if said := mention_of_means(readings):
+        return f"it says {quoted(said)}"
+    return "it has one value a day, at midnight" if readings.dating.are_days else ""
 
 
 def _without_those_of(positions: Positions | None, table: Table, source: Source) -> Source:
@@ -192,35 +182,35 @@ def _warn_of_gauge_zero(readings: Readings, setting: Setting, log: ReadingLog) -
     level = readings.cells.get(LEVEL) if LEVEL in setting.quantities else None
     if level and readings.layout.datum is None and is_gauge_height(level.layout.name):
         found = f"{quoted(level.column.header)} is a height above the gauge's zero, which is taken to be 0 m"
-        log.warnings.append(f"{log.name}: {found}. Give that zero as `datum`.")
+        log.warn(f"{found}. Give that zero as `datum`.")
 
 
 def _add_positions(
     readings: Readings, positions: Positions | None, source: Source, setting: Setting, z_is_bed: bool, log: ReadingLog
-) -> Origin:
+) -> OwnCrs:
     """Give the readings x and y in the case's CRS: from `at`, from the file of `positions`, or their own."""
     frame, layout = readings.frame, readings.layout
     if source.at:
         vertices = np.array(source.at, float).reshape(-1, 2)
-        origin = Origin(is_local=source.crs_epsg == 0)
+        crs = OwnCrs(is_local=source.crs_epsg == 0)
         if source.crs_epsg:
-            vertices, origin = in_case_crs(vertices, source.crs_epsg, setting.crs_epsg, log)
+            vertices, crs = in_case_crs(vertices, source.crs_epsg, setting.crs_epsg, log)
         place_at(frame, vertices, log)
-        return origin
+        return crs
     if positions:
         if setting.crs_epsg or X in frame:  # else a station's longitude and latitude are only a remark
             project(readings, setting.crs_epsg, log)
         has_own = layout.has(X) or bool(readings.table.geometry)
         join(frame, positions, source.kind == "points" and has_own, z_is_bed, log)
-        return positions.origin
+        return positions.crs
     require_coordinates(readings, log, () if layout.has(*QUANTITIES) else setting.quantities[:1])
     return project(readings, setting.crs_epsg, log)
 
 
-def _require_metres(readings: Readings, origin: Origin, setting: Setting, log: ReadingLog) -> None:
+def _require_metres(readings: Readings, crs: OwnCrs, setting: Setting, log: ReadingLog) -> None:
     """Where positions are in feet, a measurement without a unit is hardly in m."""
-    if origin.unit != "m":
-        require_units(readings, log, f"its CRS, {origin.crs}, is in the unit {origin.unit}")
+    if crs.unit != "m":
+        require_units(readings, log, f"its CRS, {crs.name}, is in the unit {crs.unit}")
     elif setting.crs_epsg and (unit := unit_of(case_crs(setting.crs_epsg))[0]) != "m":
         require_units(readings, log, f"`project.crs_epsg` ({setting.crs_epsg}) is in the unit {unit}")
 

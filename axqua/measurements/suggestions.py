@@ -78,7 +78,9 @@ def _may_be(column: Column, field: str) -> bool:
     if field in (X, Y) and units.mentioned(column.header, units.SPEED):
         return False
     is_aside = words("hints.aside", "doubts.uncertainty", "mixtures.modelled", "flags.header").occur_in(name)
-    return not (field in QUANTITIES and is_aside)
+    has_unit = any(map(units.is_unit, units.split_header(column.header)[1]))
+    has_other_unit = has_unit and not units.factor_in(column.header, fields.kind_of(field).dimension)
+    return not (field in QUANTITIES and (is_aside or has_other_unit))
 
 
 def _is_component(name: str) -> bool:

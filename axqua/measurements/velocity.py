@@ -8,21 +8,18 @@ from axqua.core.targets import MEAN_FLOW_AT
 from axqua.measurements import fields
 from axqua.measurements.fields import fluctuation, sample_error, standard_error, stated_error, values_of
 from axqua.measurements.reading_log import ReadingLog
-from axqua.tables.table import Table
 
 
-def add_turbulence(table: Table, frame: pd.DataFrame, log: ReadingLog) -> None:
+def add_turbulence(frame: pd.DataFrame, log: ReadingLog) -> None:
     """Complete each reading's standard errors, fluctuations and turbulent kinetic energy from one another."""
     samples = values_of(frame, fields.SAMPLES) - np.nan_to_num(values_of(frame, fields.SPIKES))
     root = np.sqrt(np.where(samples > 1, samples, np.nan))
     for component in (name for name in fields.COMPONENTS if name in frame):
-        deviation, computed = _in_their_places(table, frame, component, log)
+        deviation, computed = _in_their_places(frame, component, log)
         error = _or(values_of(frame, standard_error(component)), computed)
         if (impossible := error > deviation + 0.0005).any():  # the instrument rounds to mm/s
-            log.warnings.append(
-                f"{table.cite(frame[fields.ROW][impossible])}: the standard error of {component} is above its standard "
-                "deviation, which is impossible. That standard deviation is not used."
-            )
+            found = f"the standard error of {component} is above its standard deviation, which is impossible."
+            log.warn(f"{found} That standard deviation is not used.", frame[fields.ROW][impossible])
             deviation = np.where(impossible, np.nan, deviation)
         _set(frame, fluctuation(component), _or(deviation, error * root))
         _set(frame, standard_error(component), _or(error, deviation / root))
@@ -65,7 +62,7 @@ def turn_to_map(frame: pd.DataFrame, heading: float) -> None:
         _set(frame, spread(V), np.hypot(x * cos, y * sin))
 
 
-def _in_their_places(table: Table, frame: pd.DataFrame, component: str, log: ReadingLog) -> tuple[np.ndarray, ...]:
+def _in_their_places(frame: pd.DataFrame, component: str, log: ReadingLog) -> tuple[np.ndarray, ...]:
     """The standard deviation and the standard error of the samples, which published workbooks have exchanged."""
     deviation = values_of(frame, fluctuation(component))
     error = values_of(frame, sample_error(component))
@@ -73,8 +70,8 @@ def _in_their_places(table: Table, frame: pd.DataFrame, component: str, log: Rea
     if exchanged.sum() <= (error < deviation).sum():
         return deviation, error
     first = exchanged.argmax()
-    log.warnings.append(
-        f"{table.name}: the standard error of {component} ({error[first]:.3g}) is above its standard deviation "
+    log.warn(
+        f"the standard error of {component} ({error[first]:.3g}) is above its standard deviation "
         f"({deviation[first]:.3g}), which is impossible. The columns `std` and `stderr` are read as exchanged."
     )
     return error, deviation

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from axqua.core.quantities import SPEED, TKE, U, V
+from axqua.core.quantities import DEPTH, SPEED, TKE, U, V
 from axqua.core.targets import MEAN_FLOW_AT
 from axqua.measurements import fields
-from axqua.measurements.fields import BELOW, GROUP, OF_THE_VERTICAL, SHARE, X, Y, values_of
+from axqua.measurements.fields import ABOVE, ABOVE_BED, BELOW, GROUP, OF_THE_VERTICAL, ROW, SHARE, X, Y, values_of
+from axqua.measurements.reading_log import ReadingLog
 
 SAME_PLACE = 0.05 + 1e-6  # m; the addition absorbs the rounding of large coordinates
 
@@ -14,23 +15,100 @@ _NEAR = 0.05 + 1e-9  # a reading this close to 0.2 or 0.8 counts as taken there
 _NEIGHBOURS = 8
 
 
-def number_verticals(frame: pd.DataFrame) -> np.ndarray:
+def places(frame: pd.DataFrame) -> np.ndarray:
+    """For each reading the number of its position, counted in the order of the rows."""
+    return pd.factorize(values_of(frame, X).round(3) + 1j * values_of(frame, Y).round(3))[0]
+
+
+def heights_of(frame: pd.DataFrame) -> list[str]:
+    """Its columns that place a reading in a vertical."""
+    return [name for name in (SHARE, BELOW, ABOVE_BED) if name in frame]
+
+
+def has_height(frame: pd.DataFrame) -> np.ndarray:
+    return frame[heights_of(frame)].notna().any(axis=1).to_numpy()
+
+
+def sensors(frame: pd.DataFrame, is_3d: bool = False) -> np.ndarray:
+    """The same number for the readings of one position and height. Only in a 3D model is z a height.
+
+    A sensor keeps one of its heights while the water rises, and the others change. That one has the fewest values.
+    """
+    place = places(frame)
+    if not (heights := heights_of(frame) or ([fields.Z] if is_3d and fields.Z in frame else [])):
+        return place
+    numbered = {name: frame.groupby([place, name], dropna=False, sort=False).ngroup().to_numpy() for name in heights}
+    return numbered[min(heights, key=lambda name: (frame[name].isna().sum(), numbered[name].max()))]
+
+
+def add_shares(frame: pd.DataFrame, log: ReadingLog) -> None:
+    """Set each reading's share of the depth below the surface, from whichever column of its row tells it."""
+    if not {*fields.HEIGHTS, fields.LABEL} & set(frame):
+        return
+    share = pd.Series(values_of(frame, SHARE))
+    if (share > fields.DEEPEST_SHARE).any():  # 60 is 0.6
+        share = share.mask(share >= 1, share / 100)
+    frame[SHARE] = share.fillna(pd.Series(1 - values_of(frame, ABOVE)))
+    _fill_shares(frame, values_of(frame, DEPTH), log)
+    if ABOVE_BED in frame and DEPTH not in frame:  # then it places no reading
+        del frame[ABOVE_BED]
+    if fields.LABEL in frame:
+        in_label = frame[fields.LABEL].astype("string").str.extract(r"(?i)-(0?[.,]\d+) ?h$")[0]
+        frame[SHARE] = frame[SHARE].fillna(in_label.str.replace(",", ".").astype(float))
+
+
+def _fill_shares(frame: pd.DataFrame, depth: np.ndarray, log: ReadingLog) -> None:
+    """The shares that are still missing, from a reading's height in m and this water `depth`."""
+    depth = np.where(depth > 0, depth, np.nan)
+    share = frame[SHARE].fillna(pd.Series(np.abs(values_of(frame, BELOW)) / depth))
+    share = share.fillna(pd.Series(1 - values_of(frame, ABOVE_BED) / depth))
+    if (deep := share > fields.DEEPEST_SHARE).any():
+        found = f"the reading lies below the bed, at {share[deep].iloc[0]:.3g} times the water depth."
+        log.refuse("implausible", found, "Check the two depths and their units.", frame[ROW][deep])
+    frame[SHARE] = share.clip(0, 1)
+
+
+def reduce_verticals(frame: pd.DataFrame, profile: str, log: ReadingLog) -> pd.DataFrame:
+    """What `profile` makes of the readings of each vertical."""
+    frame = _without_lost_cells(frame, log)
+    vertical = _number_verticals(frame)
+    if (count := vertical.max(initial=-1) + 1) == len(frame):
+        return frame
+    log.notes.append(f"{len(frame):,} readings in {count:,} verticals, profile `{profile}`")
+    if SHARE in frame:  # the water depth may stand in only one row of a vertical
+        _fill_shares(frame, pd.Series(values_of(frame, DEPTH)).groupby(vertical).transform("mean").to_numpy(), log)
+        if (lost := frame[SHARE].isna() & has_height(frame) & (np.bincount(vertical) > 1)[vertical]).any():
+            found = "readings of one vertical, but no water depth to place them in."
+            log.refuse("vertical", found, "Add the total depth, or a column `% depth`.", frame[ROW][lost])
+    return _apply_profile(frame, vertical, profile)
+
+
+def _without_lost_cells(frame: pd.DataFrame, log: ReadingLog) -> pd.DataFrame:
+    """A velocity in a vertical that lacks its height would count as the mean of another vertical."""
+    is_placed = has_height(frame)
+    lost = ~is_placed & ~(np.isnan(values_of(frame, SPEED)) & np.isnan(values_of(frame, U)))
+    if GROUP in frame or not (is_placed.any() and lost.any()):
+        return frame
+    lost &= np.isin(place := places(frame), place[is_placed])
+    log.leave_out(frame[ROW][lost], "its height in the vertical is missing")
+    return frame[~lost].reset_index(drop=True)
+
+
+def _number_verticals(frame: pd.DataFrame) -> np.ndarray:
     """For each reading the number of its vertical, counted in the order of the rows."""
     labels = np.arange(len(frame))
     if GROUP in frame:
         named = pd.factorize(frame[GROUP])[0]
         labels = np.where(named < 0, labels, len(frame) + named)
-    elif (in_profile := ~np.isnan(values_of(frame, SHARE)) | ~np.isnan(values_of(frame, BELOW))).any():
-        labels[in_profile] = len(frame) + _places(frame[X].to_numpy()[in_profile], frame[Y].to_numpy()[in_profile])
+    elif (in_profile := has_height(frame)).any():
+        labels[in_profile] = len(frame) + _clusters(frame[X].to_numpy()[in_profile], frame[Y].to_numpy()[in_profile])
     if fields.GAUGE in frame:  # a profiler that stays in its place gives a vertical at each time
         labels = labels * (len(frame) + 2) + np.where(frame[fields.GAUGE].isna(), 0, frame[fields.MOMENT] + 1)
     return pd.factorize(labels)[0]
 
 
-def apply_profile(frame: pd.DataFrame, vertical: np.ndarray, profile: str) -> pd.DataFrame:
+def _apply_profile(frame: pd.DataFrame, vertical: np.ndarray, profile: str) -> pd.DataFrame:
     """The readings that `profile` keeps, or their mean in each vertical."""
-    if vertical.max(initial=-1) + 1 == len(frame):
-        return frame
     share = np.nan_to_num(values_of(frame, SHARE), nan=MEAN_FLOW_AT)
     measured = ~np.isnan(values_of(frame, SPEED)) | ~np.isnan(values_of(frame, U) + values_of(frame, V))
     profiles = _Profiles(vertical, share, measured | (np.bincount(vertical, measured) == 0)[vertical])
@@ -110,7 +188,7 @@ def _means(frame: pd.DataFrame, profiles: _Profiles, weights: np.ndarray) -> pd.
     return result
 
 
-def _places(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _clusters(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """A label for each position, shared by those within 5 cm of each other."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

@@ -12,12 +12,11 @@ from axqua.core.errors import Diagnostic
 from axqua.core.targets import Points
 from axqua.core.text import extent, listed
 from axqua.measurements.fields import LATITUDE, LONGITUDE, ROW, X, Y
-from axqua.measurements.projection import Origin
 from axqua.measurements.reading_log import ReadingLog
-from axqua.measurements.records import places
 from axqua.measurements.sources import Measured
+from axqua.measurements.verticals import places
 from axqua.solvers.solver import Solver
-from axqua.tables.crs import WGS84, beyond_its_area, case_crs
+from axqua.tables.crs import WGS84, OwnCrs, beyond_its_area, case_crs
 
 _GOOD_ENOUGH, _WGS84_ITSELF = 0.25, 1.0  # m of a change of datum; WGS 84 is defined to no better than the latter
 _FAR_APART = 50_000.0  # m; a step of 1 m in a local grid, taken for a degree, is longer
@@ -42,7 +41,7 @@ class Cause(Enum):
     TYPING = "a no-data code or a typing error. Correct the rows, or list the code under `missing`."
 
 
-def likely_cause(solver: Solver, points: Points, reasons: np.ndarray, origin: Origin, epsg: int | None) -> Cause | None:
+def likely_cause(solver: Solver, points: Points, reasons: np.ndarray, own: OwnCrs, epsg: int | None) -> Cause | None:
     """The mistake that keeps these points from the model, if one does. `reasons` is "" for those inside."""
     outline = solver.model.outline
     share = (reasons == "").mean()
@@ -62,7 +61,7 @@ def likely_cause(solver: Solver, points: Points, reasons: np.ndarray, origin: Or
     in_degrees = _could_be_degrees(x, y) and (np.ptp(x) + np.ptp(y) < _SURVEY_IN_DEGREES or distance > _BESIDE)
     if not in_degrees and share_inside(y, x) >= 0.5:
         return Cause.EXCHANGED
-    if origin.is_layer and not origin.crs:
+    if own.is_of_a_layer and not own.name:
         return Cause.NO_CRS
     if in_degrees:
         return Cause.DEGREES
@@ -73,7 +72,7 @@ def likely_cause(solver: Solver, points: Points, reasons: np.ndarray, origin: Or
 
 
 def missed(
-    log: ReadingLog, origin: Origin, solver: Solver, points: Points, reasons: np.ndarray, cause: Cause | None
+    log: ReadingLog, own: OwnCrs, solver: Solver, points: Points, reasons: np.ndarray, cause: Cause | None
 ) -> Diagnostic:
     """The problem with points that miss the model."""
     found = "its points cannot be the model's"
@@ -83,42 +82,40 @@ def missed(
     model = f", and the model {extent(*np.concatenate(outline).T)}" if outline else ""
     found += f". The points span {extent(points.x, points.y)}{model}."
     advice = f"Likely cause: {cause.value}" if cause else "Check their CRS against the model's and `project.crs_epsg`."
-    if origin.is_assumed:
+    if own.is_assumed:
         advice += f" Or {Cause.LOCAL.value}"
-    return log.problem(
-        "outside_model", found, advice, keys=_keys(Cause.LOCAL if origin.is_assumed else cause, log.keys)
-    )
+    return log.problem("outside_model", found, advice, keys=_keys(Cause.LOCAL if own.is_assumed else cause, log.keys))
 
 
 def check_crs(source: Measured, frame: pd.DataFrame, solver: Solver, epsg: int | None) -> None:
     """State how well the positions were projected. Without an outline, only the CRS tells where they can be."""
-    log, origin = source.log, source.origin
-    if origin.accuracy > (_WGS84_ITSELF if "WGS" in (origin.crs or "") else _GOOD_ENOUGH):
-        amount = f"about {origin.accuracy:g} m" if np.isfinite(origin.accuracy) else "an unknown distance"
-        log.warnings.append(
-            f"{log.name}: its positions have an accuracy of {amount}. That is the best change of datum from "
-            f"{origin.crs} to EPSG:{epsg} that PROJ has here. If it matters, use a GIS that has the country's grid."
+    log, own = source.log, source.crs
+    if own.accuracy > (_WGS84_ITSELF if "WGS" in (own.name or "") else _GOOD_ENOUGH):
+        amount = f"about {own.accuracy:g} m" if np.isfinite(own.accuracy) else "an unknown distance"
+        log.warn(
+            f"its positions have an accuracy of {amount}. That is the best change of datum from "
+            f"{own.name} to EPSG:{epsg} that PROJ has here. If it matters, use a GIS that has the country's grid."
         )
-    if epsg and not (len(solver.model.outline) or log.problems or origin.is_local):
-        _require_within_area(log, origin, frame, epsg)
+    if epsg and not (len(solver.model.outline) or log.problems or own.is_local):
+        _require_within_area(log, own, frame, epsg)
 
 
-def _require_within_area(log: ReadingLog, origin: Origin, frame: pd.DataFrame, epsg: int) -> None:
+def _require_within_area(log: ReadingLog, own: OwnCrs, frame: pd.DataFrame, epsg: int) -> None:
     first = np.unique(places(frame), return_index=True)[1]
     x, y, rows = (frame[name].to_numpy()[first] for name in (X, Y, ROW))
     crs = case_crs(epsg)
     if (far := beyond_its_area(x, y, crs)).any():
         found = f"the points lie far outside the area of EPSG:{epsg} ({crs.name})."
-    elif origin.is_assumed and len(x) > 1 and np.hypot(np.diff(x), np.diff(y)).min() > _FAR_APART:
+    elif own.is_assumed and len(x) > 1 and np.hypot(np.diff(x), np.diff(y)).min() > _FAR_APART:
         found = f"no two of its points in a row lie within {_FAR_APART / 1000:g} km."
     else:
         return
-    if origin.is_assumed:
+    if own.is_assumed:
         cause = Cause.LOCAL
         found = f"as degrees, {found}"
     elif not far.all():
         cause = Cause.TYPING
-    elif origin.crs:
+    elif own.name:
         cause = Cause.EXCHANGED_OR_OTHER
     else:
         cause = Cause.OTHER_CRS if beyond_its_area(y, x, crs).any() else Cause.EXCHANGED

@@ -1,6 +1,5 @@
 """An observed flood extent as targets: at the water's edge, the highest level is that of the ground."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from axqua.core.targets import MAXIMUM
 from axqua.core.text import listed, quoted
 from axqua.core.vocabulary import words
 from axqua.measurements import fields
-from axqua.measurements.columns import columns_named
+from axqua.measurements.filling import stated_layout
 from axqua.measurements.flags import MOST_KINDS, has_few_kinds
 from axqua.measurements.obedience import EXTENT, LAYER, require_obeyed
 from axqua.measurements.reader import chosen_rows
@@ -22,8 +21,6 @@ from axqua.measurements.sources import Measured
 from axqua.solvers.solver import Solver
 from axqua.tables.layers import attributes, read_layer
 from axqua.tables.raster import sample_raster
-
-Ground = Callable[[np.ndarray], np.ndarray]  # its height at positions x + iy
 
 _POINTS = 200  # along the edge; closer ones would only repeat their neighbours' errors
 _GROUND_ERROR = 0.1  # m, of a laser scan under grass
@@ -50,13 +47,12 @@ def read_extent(source: Source, solver: Solver | None, crs_epsg: int | None) -> 
 def _chosen(layer: Any, source: Source, log: ReadingLog) -> Any:
     """The features that `where` chooses. A flood map may also hold traces, other dates or dry land."""
     table = attributes(log.name, layer)
-    where = {columns_named(table, name, "where")[0]: wanted for name, wanted in source.where.items()}
-    ignored = {number for name in source.ignore for number in columns_named(table, name, "ignore")}
-    table = chosen_rows(table, where, ReadingLog(log.name))
-    if where:
+    layout = stated_layout(table, source)
+    table = chosen_rows(table, layout, ReadingLog(log.name))
+    if layout.where:
         log.notes.append(f"`where` chooses {len(table):,} of {len(layer):,} features")
     for number, column in table.numbered.items():
-        is_class = number not in {*where, *ignored} and words("mixtures.polygon_class").occur_in(column.header)
+        is_class = number not in layout.settled and words("mixtures.polygon_class").occur_in(column.header)
         if is_class and len(kinds := column.kinds()) > 1 and has_few_kinds(column):
             found = f"the field {quoted(column.header)} holds {listed([*map(quoted, kinds)], MOST_KINDS)}."
             log.refuse("mixed_rows", found, "Choose the flood with `where`, or `ignore` the field if all are of it.")
@@ -81,6 +77,7 @@ def _edge(polygons: list[Any], source: Source, solver: Solver, crs_epsg: int | N
     outline = solver.model.outline if solver.capabilities.locates_points else ()
 
     def ground(at: np.ndarray) -> np.ndarray:
+        """Its height at positions x + iy."""
         x, y = at.real.ravel(), at.imag.ravel()
         heights = sample_raster(source.terrain, x, y, crs_epsg) if source.terrain else solver.bed(x, y)
         return heights.reshape(at.shape)

@@ -1,6 +1,6 @@
 """The hydrographs of a situation and its levels at the outflow, on the clock of its model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -11,31 +11,29 @@ from axqua.case.sources import TableFile
 from axqua.core.errors import Diagnostic, InputError
 from axqua.core.quantities import DISCHARGE, LEVEL
 from axqua.core.situations import Hydrograph, LevelSeries, Situation
+from axqua.measurements.reading_log import ReadingLog
 from axqua.measurements.series import Series, read_series
 from axqua.solvers.solver import Solver
-from axqua.study.remedies import with_lines
+from axqua.study.remedies import offering_lines
 
 _LONGEST_GAP = 0.1  # of the run; a shorter one is bridged
 
 
 def with_hydrographs(
-    situation: Situation, files: Mapping[int, TableFile], solver: Solver, case: Case, warnings: list[str]
+    situation: Situation, files: Mapping[int, TableFile], solver: Solver, case: Case, log: ReadingLog
 ) -> Situation:
-    """Steady `inflows` beside a flood become level hydrographs. What the files warn of is added to `warnings`."""
+    """Steady `inflows` beside a flood become level hydrographs. What the files warn of goes into the `log`."""
     built = solver.timeline(Situation(steering_file=situation.steering_file))
-    start = situation.start or built.origin
     begin = built.begin or 0.0
     read = {}
-    problems: list[Diagnostic] = []
+    of_all = ReadingLog(log.name)
     for number, entry in sorted(files.items()):
-        try:
+        with of_all.noting("inflows"), offering_lines(case, entry, str(number)):
             series = read_series(entry, DISCHARGE)
-            warnings += series.warnings
+            log.warnings += series.warnings
+            start = situation.start or built.origin
             read[number] = Hydrograph(*_on_the_clock(series, "discharge", start, begin, situation.duration or 0.0))
-        except InputError as error:
-            problems += with_lines(case, entry, error.problems, str(number))
-    if problems:
-        raise InputError(*problems)
+    of_all.raise_problems()
     if not any(any(one.flows) for one in read.values()):
         name = str(next(iter(files.values())).file)
         raise InputError(Diagnostic("hydrograph", "all its discharges are 0.", "Name the column with `columns`.", name))
@@ -44,7 +42,7 @@ def with_hydrographs(
     return replace(situation, hydrographs=read | level, inflows=None)
 
 
-def with_levels(situation: Situation, file: TableFile, solver: Solver, case: Case, warnings: list[str]) -> Situation:
+def with_levels(situation: Situation, file: TableFile, solver: Solver, case: Case, log: ReadingLog) -> Situation:
     """The levels must last as long as the flood. A steady model runs for as long as they do."""
     if not solver.capabilities.follows_time:
         raise InputError(f"{solver.model.label} is only run to a steady state, so it takes one level at the outflow.")
@@ -52,13 +50,11 @@ def with_levels(situation: Situation, file: TableFile, solver: Solver, case: Cas
     begin = built.begin or 0.0
     ends = [one.times[-1] for one in (situation.hydrographs or {}).values()]
     end = min(ends, default=built.end if built.unsteady and built.end else begin)
-    try:
+    with offering_lines(case, file, "prescribed_elevation"):
         series = read_series(file, LEVEL)
-        start = situation.start or built.origin
-        levels = LevelSeries(*_on_the_clock(series, "level", start, begin, situation.duration or end - begin))
-    except InputError as error:
-        raise InputError(*with_lines(case, file, error.problems, "prescribed_elevation")) from None
-    warnings += series.warnings
+    log.warnings += series.warnings
+    start = situation.start or built.origin
+    levels = LevelSeries(*_on_the_clock(series, "level", start, begin, situation.duration or end - begin))
     situation = replace(situation, outflow_levels=levels)
     if situation.hydrographs or built.unsteady or not solver.capabilities.knows_quantities:
         return situation
@@ -74,25 +70,22 @@ def _on_the_clock(
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """Times and values from the run's `begin` on, so that an earlier flood in the same file counts for no peak."""
 
-    def refusal(message: str, advice: str, rows: np.ndarray) -> InputError:
+    def refusal(message: str, advice: str, rows: Iterable[int] = ()) -> InputError:
         return InputError(Diagnostic("hydrograph", message, advice, series.name, tuple(map(int, rows))))
 
-    if word == "discharge" and (negative := series.values < 0).any():
-        found = f"the discharge is {series.values[negative][0]:g} m3/s."
-        raise refusal(found, "If that marks a gap, list it under `missing`.", series.rows[negative])
     times = series.seconds
     advice = "Check `duration`, or extend the hydrograph."
     if series.is_dated:
         first = datetime.fromtimestamp(times[0] - begin, UTC).isoformat()
         to_start = f"To begin with its first row, give the situation `start: {first}`."
         if not start:
-            raise refusal("it has dates, but the model has none.", to_start, series.rows[:0])
+            raise refusal("it has dates, but the model has none.", to_start)
         times = times - start.timestamp()
         advice = advice if times[0] <= begin < times[-1] else to_start
     if not times[0] <= begin < times[-1] or times[-1] < begin + duration:
         run = f"goes from {begin:.10g} to {begin + duration:.10g} s" if duration else f"begins at {begin:.10g} s"
         found = f"it covers {times[0]:.10g} to {times[-1]:.10g} s on the model's clock, but the run {run}."
-        raise refusal(found, advice, series.rows[:0])
+        raise refusal(found, advice)
     if (gap := _gap(times.clip(begin, begin + duration if duration else None), series.rows)) is not None:
         found = f"it has no {word} from {times[gap]:.10g} to {times[gap + 1]:.10g} s, which may hide the peak."
         advice = f"Fill in the gap, or delete its rows if the {word} is linear there."

@@ -1,7 +1,7 @@
 """The declared parameters against the model: which zones each one sets, and its value as built."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError
 from pathlib import Path
@@ -40,21 +40,17 @@ def parameter_space(declared: Sequence[Parameter], solver: Solver | None) -> tup
     try:
         return _ordered(parameters), problems
     except InputError as error:
-        return ParameterSpace([replace(one, above=None) for one in parameters]), [
-            *problems,
-            Diagnostic("parameter", str(error)),
-        ]
+        problems += error.coded("parameter")
+        return ParameterSpace([replace(one, above=None) for one in parameters]), problems
 
 
 def _each_zone(every: Parameter, declared: Sequence[Parameter], zones: Mapping[str, Zone]) -> list[Parameter]:
     named = {name for parameter in declared for name in (parameter.name, *parameter.zones)}
     if left := [name for name in zones if name.startswith("zone") and name not in named]:
         return [replace(every, name=name) for name in left]
-    found = (
-        "all zones of the model are named elsewhere"
-        if zones.keys() & named
-        else "the model has no zones that axqua can read"
-    )
+    found = "the model has no zones that axqua can read"
+    if zones.keys() & named:
+        found = "all zones of the model are named elsewhere"
     raise InputError(f"{found}. Remove it, or name the parameters one by one.")
 
 
@@ -96,18 +92,15 @@ def _require_model_file(file: Path, solver: Solver) -> None:
         raise InputError(f"{file} is no file of the model. Name one that the model reads.")
 
 
-def _set_twice(parameters: Sequence[Parameter]) -> list[Diagnostic]:
-    parts = [(part, one.name) for one in parameters for part in (one.zones or ([one.place] if one.place else []))]
-    twice = [part for part, count in Counter(part for part, _ in parts).items() if count > 1]
-    setters = ((part, listed([name for other, name in parts if other == part])) for part in twice)
-    return [
-        Diagnostic(
-            "parameter",
-            f"{names} both set {part if isinstance(part, str) else 'the same number'}.",
-            "Keep one of them.",
-        )
-        for part, names in setters
-    ]
+def _set_twice(parameters: Sequence[Parameter]) -> Iterator[Diagnostic]:
+    setters = defaultdict(list)
+    for one in parameters:
+        for part in one.zones or ([one.place] if one.place else []):
+            setters[part].append(one.name)
+    for part, names in setters.items():
+        if len(names) > 1:
+            what = part if isinstance(part, str) else "the same number"
+            yield Diagnostic("parameter", f"{listed(names)} both set {what}.", "Keep one of them.")
 
 
 def _ordered(parameters: Sequence[Parameter]) -> ParameterSpace:

@@ -7,6 +7,7 @@ which the error model finds.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ _KEPT = "The finished runs are reused once the source is mended. If its values a
 
 @dataclass(frozen=True, eq=False)
 class _Readings:
-    """The targets of one quantity in one file, or of one gauge in it."""
+    """The targets of one quantity that a source has in one file, or of one gauge in it."""
 
     targets: Targets
     at: np.ndarray
@@ -91,84 +92,123 @@ class _Readings:
         return Diagnostic("against_model", found, advice, self.targets.file[first], keys=keys)
 
 
-def against_the_model(survey: Survey, solver: Solver) -> list[Diagnostic]:
-    """Levels that lie under the bed or far above it, and depths for which the model has no room."""
+@dataclass(frozen=True, eq=False)
+class _Room:
+    """Where the water of a situation can be, as far as the model shows before any run. All is in m."""
+
+    ground: np.ndarray  # the bed all over the model
+    outflow: float | None  # the level there
+    usual_depth: float  # that at the outlet, or else that of a natural river of this discharge
+    deepest: float  # more than any depth
+    ceiling: float  # higher than any level
+
+    @classmethod
+    def of(cls, solver: Solver, situation: Situation, ground: np.ndarray) -> Self:
+        model = solver.model
+        timeline = solver.timeline(situation)
+        held = [level for level in (situation.prescribed_elevation, model.outflow_level) if level is not None]
+        levels = [*held, *(level for _, level in situation.outflow_curve or ())]
+        levels += situation.outflow_levels.levels if situation.outflow_levels else ()
+        river = abs(timeline.discharge or 0.0) ** 0.4
+        is_river = bool(river) and model.outlet_bed is not None
+        usual_depth = _NATURAL_DEPTH * river
+        if held and model.outlet_bed is not None:
+            usual_depth = max(held[0] - model.outlet_bed, 0.0)
+        # Without an outflow level, the sea may stand at the outlet.
+        if levels or is_river:
+            in_the_sea = max(_TIDAL, -ground.min()) if timeline.unsteady else 0.0
+            under_outflow = max(levels) - ground.min() if levels else in_the_sea
+            deepest = max(_OVER_RELIEF * np.ptp(ground), _DEPTH_ALLOWED * max(under_outflow, river))
+        else:
+            deepest = max(_DEEPEST, depth_at_rest(solver))
+        ceiling = np.inf
+        if is_river and (situation.outflow_curve or not timeline.has_level_series):
+            above = max(_OVER_ALL_GROUND, _DEPTH_ALLOWED * _NATURAL_DEPTH * river)
+            ceiling = max(ground.max(), *(levels or [_TIDAL])) + above
+        return cls(ground, next(iter(held), None), usual_depth, deepest, ceiling)
+
+
+def against_the_model(survey: Survey, solver: Solver) -> dict[tuple[str, str], list[Diagnostic]]:
+    """By source and file: levels that lie under the bed or far above it, and depths for which the model has no room."""
     targets = survey.targets
-    problems = []
     groups = list(_groups(targets, targets.inside & (targets.of(LEVEL) | targets.of(DEPTH))))
     if not groups or not len(ground := _ground(solver)):
-        return []
-    deepest = _deepest(solver, survey.situation, ground)
-    outflow = survey.situation.prescribed_elevation
-    outflow = solver.model.outflow_level if outflow is None else outflow
-    level = f", and the outflow level is {outflow:.6g} m" if outflow is not None else ""
-    usual_depth = _usual_depth(solver, outflow, solver.timeline(survey.situation).discharge)
-    ceiling = _ceiling(solver, survey.situation, ground)
+        return {}
+    room = _Room.of(solver, survey.situation, ground)
+    problems = defaultdict(list)
     for readings in groups:
-        few = readings.at[:: -(-len(readings.at) // _SAMPLE)]
-        values = targets.value[few]
-        bed = _bed_around(solver, targets, few)
-        if not (known := np.isfinite(bed[0])).any():
-            continue
-        values = values[known]
-        lowest = np.nanmin(bed[:, known], axis=0)
-        highest = np.nanmax(bed[:, known], axis=0)
-        low, high = lowest - _SIGMAS * readings.error, np.minimum(highest + deepest, ceiling)
-        depths = values - bed[0, known]
-        if readings.quantity == DEPTH:
-            low, high = np.zeros(len(values)) - np.inf, np.minimum(deepest, ceiling - lowest)
-            depths = values
-        if max((values < low).mean(), (values > high).mean()) < _NEARLY_ALL:
-            problems += _far_from_the_ground(readings, ground, deepest)
-            continue
-        if len(values) < _FEW_READINGS and 0 < np.median(low - values) < _BLUNDER:
-            continue
-        fits = [unit for unit, f in _LENGTHS.items() if ((values * f >= low) & (values * f <= high)).mean() >= 0.5]
-        if readings.quantity == DEPTH:
-            against = f"the model's bed lies at {_span(ground)}{level}, so no depth is above {high.max():.3g} m"
-            fits = (
-                []
-                if ((values >= lowest) & (values <= highest + deepest)).all() and lowest.min() > deepest / 2
-                else fits
-            )
-        else:
-            against = f"the model's bed there lies at {_span(bed[0, known])}{level}"
-            against += f", so the water would be {np.median(depths):.3g} m deep" if np.median(depths) > 0 else ""
-        problems.append(readings.refusal(against, next(iter(fits), None), float(np.median(depths) - usual_depth)))
+        if problem := _against_the_bed(readings, room, solver):
+            problems[readings.source, problem.file].append(problem)
     return problems
 
 
-def _far_from_the_ground(readings: _Readings, ground: np.ndarray, deepest: float) -> list[Diagnostic]:
-    values, targets = readings.values, readings.targets
-    far = (values < ground.min() - _LONE_MISS) | (values > ground.max() + deepest + _LONE_MISS)
-    if readings.quantity != LEVEL or not far.any():
-        return []
-    points = targets.point[readings.at[far]]
-    found = f"the water levels are {_span(values[far])}, but the model's bed lies at {_span(ground)}."
+def _against_the_bed(readings: _Readings, room: _Room, solver: Solver) -> Diagnostic | None:
+    few = readings.at[:: -(-len(readings.at) // _SAMPLE)]
+    bed = _bed_around(solver, readings.targets, few)
+    if not (known := np.isfinite(bed[0])).any():
+        return None
+    values = readings.targets.value[few][known]
+    bed = bed[:, known]
+    lowest = np.nanmin(bed, axis=0)
+    surface = np.nanmax(bed, axis=0) + room.deepest  # the highest that it may be
+    if readings.quantity == DEPTH:
+        low = -np.inf
+        high = np.minimum(room.deepest, room.ceiling - lowest)
+        depth = np.median(values)
+    else:
+        low = lowest - _SIGMAS * readings.error
+        high = np.minimum(surface, room.ceiling)
+        depth = np.median(values - bed[0])
+    if max((values < low).mean(), (values > high).mean()) < _NEARLY_ALL:
+        return _far_from_the_ground(readings, room) if readings.quantity == LEVEL else None
+    if len(values) < _FEW_READINGS and 0 < np.median(low - values) < _BLUNDER:
+        return None
+    unit = _fitting_unit(values, low, high)
+    level = f", and the outflow level is {room.outflow:.6g} m" if room.outflow is not None else ""
+    if readings.quantity == DEPTH:
+        against = f"the model's bed lies at {_span(room.ground)}{level}, so no depth is above {high.max():.3g} m"
+        are_levels = ((values >= lowest) & (values <= surface)).all() and lowest.min() > room.deepest / 2
+        unit = None if are_levels else unit
+    else:
+        against = f"the model's bed there lies at {_span(bed[0])}{level}"
+        against += f", so the water would be {depth:.3g} m deep" if depth > 0 else ""
+    return readings.refusal(against, unit, float(depth - room.usual_depth))
+
+
+def _fitting_unit(values: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> str | None:
+    """The unit of length in which most of these values would lie within their limits."""
+    fits = {unit: (values * factor >= low) & (values * factor <= high) for unit, factor in _LENGTHS.items()}
+    return next((unit for unit in fits if fits[unit].mean() >= 0.5), None)
+
+
+def _far_from_the_ground(levels: _Readings, room: _Room) -> Diagnostic | None:
+    values, targets = levels.values, levels.targets
+    far = (values < room.ground.min() - _LONE_MISS) | (values > room.ground.max() + room.deepest + _LONE_MISS)
+    if not far.any():
+        return None
+    points = targets.point[levels.at[far]]
+    found = f"the water levels are {_span(values[far])}, but the model's bed lies at {_span(room.ground)}."
     advice = "The likely cause is a no-data code, a typing error, or another datum or unit in these rows. "
     advice += "Correct them, list the code under `missing`, or make a source for each datum with `where`."
-    return [Diagnostic("against_model", found, advice, targets.file[points[0]], tuple(targets.row[points].tolist()))]
+    return Diagnostic("against_model", found, advice, targets.file[points[0]], tuple(targets.row[points].tolist()))
 
 
-def against_the_outlet(rating: Rating, solver: Solver) -> list[Diagnostic]:
-    """A rating curve whose levels lie under the outlet, or far above it."""
+def require_near_the_outlet(rating: Rating, solver: Solver) -> None:
+    """Raise `InputError` for a rating curve whose levels lie under the outlet, or far above it."""
     bed = solver.model.outlet_bed
-    ground = _ground(solver)
-    if bed is None or not len(ground):
-        return []
+    if bed is None or not len(ground := _ground(solver)):
+        return
     built = solver.timeline(Situation()).discharge or float(np.median(rating.discharges))
     discharge = float(np.clip(built, rating.discharges[0], rating.discharges[-1]))
-    high = bed + _deepest(solver, Situation(prescribed_flowrate=discharge), ground)
+    high = bed + _Room.of(solver, Situation(prescribed_flowrate=discharge), ground).deepest
     if bed <= rating(discharge) <= high:
-        return []
-    unit = next((unit for unit, factor in _LENGTHS.items() if bed <= rating(discharge) * factor <= high), None)
+        return
+    unit = _fitting_unit(np.array([rating(discharge)]), bed, high)
     found = f"its levels are {_span(rating.levels)}, but the model's bed at the outlet lies at {bed:.6g} m."
     cause = "the unit" if unit else "another datum, such as a gauge's zero"
-    advice = f"The likely cause is {cause}. Else check which column is which."
-    if not unit:
-        advice += f" {_SURVEYED}"
+    advice = f"The likely cause is {cause}. Else check which column is which.{'' if unit else f' {_SURVEYED}'}"
     keys = {"units": {"level": unit}} if unit else {}
-    return [Diagnostic("against_model", found, advice, rating.name, keys=keys)]
+    raise InputError(Diagnostic("against_model", found, advice, rating.name, keys=keys))
 
 
 def require_within_reach(study: Study, modelled: np.ndarray) -> None:
@@ -230,7 +270,7 @@ def _out_of_reach(readings: _Readings, modelled: np.ndarray) -> Diagnostic | Non
 def _groups(targets: Targets, among: np.ndarray) -> Iterator[_Readings]:
     at = np.flatnonzero(among & ~targets.is_edge[targets.point])
     points = targets.point[at]
-    keys = [pd.factorize(names[points])[0] for names in (targets.file, targets.gauge)]
+    keys = [pd.factorize(names[points])[0] for names in (targets.source, targets.file, targets.gauge)]
     for own in pd.Series(at).groupby([*keys, targets.column[at]]).indices.values():
         yield _Readings(targets, at[own])
 
@@ -262,41 +302,8 @@ def _bed_around(solver: Solver, targets: Targets, at: np.ndarray) -> np.ndarray:
     return solver.bed(around.real, around.imag).reshape(len(ring), -1)[:, which]
 
 
-def _usual_depth(solver: Solver, outflow_level: float | None, discharge: float | None) -> float:
-    """In m: that at the outlet, or else that of a natural river of this discharge."""
-    if outflow_level is not None and solver.model.outlet_bed is not None:
-        return max(outflow_level - solver.model.outlet_bed, 0.0)
-    return _NATURAL_DEPTH * abs(discharge or 0.0) ** 0.4
-
-
 def depth_at_rest(solver: Solver) -> float:
     """In m: the deepest water under the outflow level, or else under the sea's. 0 where the bed is not known."""
     ground = _ground(solver)
     level = solver.model.outflow_level or 0.0
     return max(_OVER_RELIEF * (level - ground.min()), 0.0) if len(ground) else 0.0
-
-
-def _outflow_levels(solver: Solver, situation: Situation) -> list[float]:
-    held = [level for level in (situation.prescribed_elevation, solver.model.outflow_level) if level is not None]
-    held += situation.outflow_levels.levels if situation.outflow_levels else ()
-    return held + [level for _, level in situation.outflow_curve or ()]
-
-
-def _ceiling(solver: Solver, situation: Situation, ground: np.ndarray) -> float:
-    """Higher than any level in m, for a known discharge. Without an outflow level, the sea may stand at the outlet."""
-    levels = _outflow_levels(solver, situation) or [_TIDAL]
-    timeline = solver.timeline(situation)
-    discharge = timeline.discharge
-    if not discharge or solver.model.outlet_bed is None or (timeline.has_level_series and not situation.outflow_curve):
-        return np.inf
-    return max(ground.max(), *levels) + max(_OVER_ALL_GROUND, _DEPTH_ALLOWED * _usual_depth(solver, None, discharge))
-
-
-def _deepest(solver: Solver, situation: Situation, ground: np.ndarray) -> float:
-    """More than any depth in m: a multiple of the relief, the depth under the outflow level, or Q^0.4 of a river."""
-    levels = _outflow_levels(solver, situation)
-    timeline = solver.timeline(situation)
-    if not levels and (solver.model.outlet_bed is None or not timeline.discharge):
-        return max(_DEEPEST, depth_at_rest(solver))
-    under_outflow = max(levels) - ground.min() if levels else max(_TIDAL, -ground.min()) * bool(timeline.unsteady)
-    return max(_OVER_RELIEF * np.ptp(ground), _DEPTH_ALLOWED * max(under_outflow, abs(timeline.discharge or 0) ** 0.4))

@@ -17,7 +17,6 @@ from axqua.core.situations import Situation
 from axqua.core.targets import END, MAXIMUM, MEAN_FLOW_AT, Points, Targets
 from axqua.flow.mesh import Mesh
 from axqua.measurements import fields
-from axqua.measurements.headers import stem
 from axqua.measurements.positions import Positions, read_positions
 from axqua.measurements.reading_log import ReadingLog
 from axqua.measurements.targets import as_points
@@ -27,15 +26,12 @@ from axqua.study.series import series_targets
 from axqua.study.situations import Situations
 from axqua.study.study import Study, Survey, is_timed
 from axqua.study.terrain import require_terrain
-from axqua.tables import units
-from axqua.tables.numbers import read_complete
 
 _SWEPT = "Q "
-_CREST = "crest"
 
 
 def build_predictions(situations: Situations, calibration: Sequence[Survey]) -> list[Survey]:
-    """What is wrong with one goes into the `problems` of the `situations`."""
+    """What is wrong with one goes into the `log` of the `situations`."""
     case = situations.case
     entries = case.calibration.prediction
     if entries and case.geodata.terrain and situations.solver:
@@ -44,7 +40,7 @@ def build_predictions(situations: Situations, calibration: Sequence[Survey]) -> 
     surveys = []
     for entry in entries:
         with situations.noting(entry, "prediction"):
-            surveys.append(_prediction(situations, _completed(entry, entries), calibration))
+            surveys.append(_prediction(situations, entry.completed(entries), calibration))
     by_name = {survey.name: survey for survey in surveys}
     surveys = [_compared(survey, by_name.get((survey.entry and survey.entry.compare_with) or "")) for survey in surveys]
     return [_with_series(situations, survey) for survey in surveys]
@@ -78,7 +74,7 @@ def _with_series(situations: Situations, survey: Survey) -> Survey:
             )
         places = []
         for path in survey.entry.series:
-            positions, points = _read_points(situations.case, path, solver.of(survey.situation))
+            positions, points = _read_points(situations, path, solver.of(survey.situation))
             lines = positions.frame.get(fields.LINE, [None] * len(points))
             places.append(pd.DataFrame({"id": points.ids, "x": points.x, "y": points.y, "line": lines}))
         targets = series_targets(solver, [state.situation for state in states(survey)], pd.concat(places))
@@ -90,13 +86,13 @@ def swept(study: Study, discharges: Iterable[float]) -> list[Survey]:
     """A prediction for each discharge, at the points of the case's first prediction on its own model."""
     first = next((one for one in study.prediction if not one.situation.steering_file), None)
     points = _places(first.points) if first else _default_points(study.solver, study.calibration)
-    situations = Situations(study.case, study.solver, study.rating, [])
+    situations = Situations(study.case, study.solver, study.rating, ReadingLog(str(study.case.file)))
     surveys = []
     for flow in dict.fromkeys(discharges):
         entry = Prediction(name=f"{_SWEPT}{flow:.12g}", prescribed_flowrate=flow)
         surveys.append(_survey(situations, entry, situations.of(entry), points, study.calibration))
     refusals = study.solver.refusals((), (), [survey.situation for survey in surveys])
-    if problems := [*map(str, situations.problems), *refusals]:
+    if problems := [*map(str, situations.log.problems), *refusals]:
         raise InputError("\n".join(problems))
     return surveys
 
@@ -115,45 +111,30 @@ def _compared(planned: Survey, present: Survey | None) -> Survey:
     return replace(planned, present=replace(present, targets=targets))
 
 
-def _completed(entry: Prediction, entries: Sequence[Prediction]) -> Prediction:
-    try:
-        return entry.completed(entries)
-    except ValueError as error:
-        raise InputError(f"{error}.") from None
-
-
 def _prediction(situations: Situations, entry: Prediction, calibration: Sequence[Survey]) -> Survey:
     situation = situations.of(entry)
     solver = situations.solver and situations.solver.of(situation)
     if not entry.points:
         return _survey(situations, entry, situation, _default_points(solver, calibration), calibration)
-    positions, points = _read_points(situations.case, entry.points, solver)
-    return replace(_survey(situations, entry, situation, points, calibration), crests=_crests(positions))
+    positions, points = _read_points(situations, entry.points, solver)
+    crests = positions.frame[fields.CREST].to_numpy() if fields.CREST in positions.frame else None
+    return replace(_survey(situations, entry, situation, points, calibration), crests=crests)
 
 
-def _read_points(case: Case, path: Path, solver: Solver | None) -> tuple[Positions, Points]:
+def _read_points(situations: Situations, path: Path, solver: Solver | None) -> tuple[Positions, Points]:
     """Refuses a file whose positions miss the model."""
-    crs_epsg = case.project.crs_epsg
+    crs_epsg = situations.case.project.crs_epsg
     positions = read_positions(path, crs_epsg)
+    situations.log.warnings += positions.warnings
     numbers = (positions.frame.index + 1).astype(str).to_series(index=positions.frame.index)
     named = positions.frame.assign(**{fields.ID: positions.frame.get(fields.ID, numbers).fillna(numbers)})
     points = as_points(named, bool(solver and solver.model.three_dimensional))
     if solver:
         reasons = solver.locate(points)
-        cause = likely_cause(solver, points, reasons, positions.origin, crs_epsg)
+        cause = likely_cause(solver, points, reasons, positions.crs, crs_epsg)
         if cause or (reasons != "").all():
-            raise InputError(missed(ReadingLog(positions.table.name), positions.origin, solver, points, reasons, cause))
+            raise InputError(missed(ReadingLog(positions.table.name), positions.crs, solver, points, reasons, cause))
     return positions, points
-
-
-def _crests(positions: Positions) -> np.ndarray | None:
-    """In m, from the column of that name, if there is one."""
-    table = positions.table
-    for column in table.columns:
-        if stem(column.header).lower() == _CREST:
-            levels = read_complete(table, column, units.HEIGHT, units.factor_in(column.header, units.HEIGHT) or 1)
-            return pd.Series(levels, table.rows)[positions.frame[fields.ROW]].to_numpy()
-    return None
 
 
 def _survey(
@@ -219,7 +200,7 @@ def _quantities(case: Case, solver: Solver | None) -> tuple[str, ...]:
 
 def given_by(solver: Solver, quantities: Sequence[str]) -> tuple[str, ...]:
     """Those of the quantities that add no refusal to what the model refuses anyway."""
-    anyway = set(solver.refusals((), (), ()))
-    if set(solver.refusals((), quantities, ())) <= anyway:
+    anyway = len(solver.refusals((), (), ()))
+    if len(solver.refusals((), quantities, ())) == anyway:
         return tuple(quantities)
-    return tuple(name for name in quantities if set(solver.refusals((), [name], ())) <= anyway)
+    return tuple(name for name in quantities if len(solver.refusals((), [name], ())) == anyway)

@@ -1,7 +1,8 @@
 """The lines of the case file that would mend a refused table."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import yaml
 
 from axqua.case.schema import Case
 from axqua.case.sources import TableKeys
-from axqua.core.errors import Diagnostic
+from axqua.core.errors import Diagnostic, InputError
 from axqua.core.quantities import quantity_named
 from axqua.study.entries import as_named
 
@@ -21,10 +22,9 @@ def with_lines(case: Case, entry: TableKeys, problems: Sequence[Diagnostic], key
     `key` is that under which the entry stands in the case file, unless it is a source.
     """
     guessing = [problem for problem in problems if problem.keys]
-    stated = {name: _plain(case, value) for name, value in entry.model_dump(exclude_defaults=True).items()}
-    stated = {
-        name: stated[name] for name in sorted(stated, key=lambda name: name not in ("file", "values", "positions"))
-    }
+    keys = entry.model_dump(exclude_defaults=True)
+    files_first = sorted(keys, key=lambda name: not isinstance(keys[name], Path))
+    stated = {name: _plain(case, keys[name]) for name in files_first}
     for problem in guessing:
         stated |= {name: _merged(name, stated.get(name), value) for name, value in problem.keys.items()}
     line = yaml.safe_dump(stated, default_flow_style=True, sort_keys=False, allow_unicode=True, width=10_000).strip()
@@ -37,14 +37,19 @@ def with_lines(case: Case, entry: TableKeys, problems: Sequence[Diagnostic], key
     return [replace(problem, paste=lines) if guessing[-1:] == [problem] else problem for problem in problems]
 
 
+@contextmanager
+def offering_lines(case: Case, entry: TableKeys, key: str) -> Iterator[None]:
+    """An `InputError` of the block gets the lines of `with_lines`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(*with_lines(case, entry, error.problems, key)) from None
+
+
 def _merged(key: str, stated: Any, guessed: Any) -> Any:
     if isinstance(guessed, Mapping):
-        kept = {
-            name: value
-            for name, value in (stated or {}).items()
-            if str(name).lower() not in map(str.lower, map(str, guessed))
-        }
-        return kept | dict(guessed)
+        replaced = {str(name).lower() for name in guessed}
+        return {name: value for name, value in (stated or {}).items() if name.lower() not in replaced} | dict(guessed)
     return list(dict.fromkeys([*(stated or ()), *guessed])) if key in ("missing", "ignore") else guessed
 
 

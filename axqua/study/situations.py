@@ -10,17 +10,18 @@ import numpy as np
 from axqua.case.schema import Case
 from axqua.case.situations import BoundaryValues, Prediction, Validation
 from axqua.case.sources import TableFile
-from axqua.core.errors import Diagnostic, InputError
+from axqua.core.errors import InputError
 from axqua.core.parameters import Parameter, ParameterSpace, Prior
 from axqua.core.situations import BASE, Situation, discharge_of
 from axqua.core.text import listed
 from axqua.inference.bands import Z95
 from axqua.measurements.rating import Rating
+from axqua.measurements.reading_log import ReadingLog
 from axqua.solvers.roughness import knows_law
 from axqua.solvers.solver import Model, Solver
 from axqua.study.hydrographs import with_hydrographs, with_levels
 from axqua.study.outflow import Outflow
-from axqua.study.study import GAUGING_RESOLUTION, Study, Survey
+from axqua.study.study import Study, Survey
 
 _FLOOD_KEYS = ("hydrographs", "peak_flowrate", "spin_up")
 _FACTOR_LIMITS = 3.0  # standard deviations at which the prior of a situation's own factor is cut off; 99.7 % lie within
@@ -29,19 +30,14 @@ _LIMIT_DIGITS = 6  # a result's origin holds the limits, and another machine's e
 
 @dataclass(frozen=True)
 class Situations:
-    """Builds the situations of a case. What is wrong with one goes into `problems`."""
+    """Builds the situations of a case. What is wrong with one goes into the `log`."""
 
     case: Case
     solver: Solver | None  # None if the model cannot be read
     rating: Rating | None
-    problems: list[Diagnostic]
+    log: ReadingLog  # of the case file
     unread: set[str] = field(default_factory=set)  # the names of those whose flood is not known
-    warnings: list[str] = field(default_factory=list)
     _own_factors: list[Parameter] = field(default_factory=list)
-
-    def base(self) -> Situation:
-        """The situation of `ground_truth`."""
-        return self.of(self.case.calibration.as_situation(BASE))
 
     def of(self, entry: BoundaryValues) -> Situation:
         situation = Situation(
@@ -67,11 +63,11 @@ class Situations:
             with self.noting(entry, "inflows"):
                 _require_inflows(entry, solver)
                 if entry.hydrographs and solver:
-                    situation = with_hydrographs(situation, entry.hydrographs, solver, self.case, self.warnings)
+                    situation = with_hydrographs(situation, entry.hydrographs, solver, self.case, self.log)
                 if solver:
                     _require_flood(situation, solver)
                 if levels and solver:
-                    situation = with_levels(situation, levels, solver, self.case, self.warnings)
+                    situation = with_levels(situation, levels, solver, self.case, self.log)
                 self.unread.discard(entry.name)
                 with self.noting(entry, "outflow_level"):
                     situation = Outflow(self.case, entry, solver, self.rating).applied_to(situation)
@@ -87,8 +83,7 @@ class Situations:
         if self.case.calibration.discharge_error and all(survey.name != BASE for survey in calibration):
             found = "it is that of the base situation, which has no measurements."
             advice = "Move it into the entries of `calibration.discharges`."
-            key = "calibration.discharge_error"
-            self.problems.append(Diagnostic("discharge", found, advice, str(self.case.file), key=key))
+            self.log.refuse_key("discharge", found, advice, "calibration.discharge_error")
         return ParameterSpace([*space, *self._own_factors]) if space else space
 
     def _with_own_factor(self, entry: BoundaryValues, situation: Situation, solver: Solver) -> Situation:
@@ -120,8 +115,10 @@ class Situations:
         try:
             yield
         except InputError as error:
-            own = Diagnostic(code, str(error), "", str(self.case.file), key=f"situation {entry.name!r}")
-            self.problems.extend(error.coded(code) if any(one.file for one in error.problems) else [own])
+            if any(one.file for one in error.problems):
+                self.log.problems += error.coded(code)
+            else:
+                self.log.refuse_key(code, str(error), key=f"situation {entry.name!r}")
 
     def _solver_of(self, situation: Situation) -> Solver | None:
         if not self.solver or not situation.model:
@@ -203,13 +200,3 @@ def _unlike_zones(built: Model, other: Model, parameters: Sequence[Parameter]) -
         if is_same_mesh and not np.array_equal(built.zone_nodes.get(name, ()), other.zone_nodes.get(name, ())):
             return f"has other nodes in {name} than the case's own model"
     return ""
-
-
-def contradicts_the_model(case: Case, model: Model) -> list[Diagnostic]:
-    """The problem with a discharge that looks as if it set the base situation's, which only the model does."""
-    stated, built = case.boundaries.prescribed_flowrate, sum(model.inflows.values())
-    if not stated or not built or math.isclose(stated, built, rel_tol=GAUGING_RESOLUTION):
-        return []
-    found = f"`boundaries.prescribed_flowrate` is {stated:g} m3/s, but the model runs with {built:g} m3/s."
-    advice = "Remove the key, or put the survey with its discharge under `calibration.discharges`."
-    return [Diagnostic("discharge", found, advice, str(case.file))]

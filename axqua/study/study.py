@@ -86,9 +86,7 @@ class Study:
         solver = self.solver.of(survey.situation)
         if solver.capabilities.knows_quantities:
             return bool(solver.timeline(survey.situation).unsteady)
-        return bool(survey.situation.hydrographs or survey.situation.outflow_levels) or bool(
-            is_timed(survey.points).any()
-        )
+        return bool(survey.situation.hydrographs or survey.situation.outflow_levels or is_timed(survey.points).any())
 
     def triangles(self, survey: Survey) -> np.ndarray | None:
         """The mesh between a prediction's points, if they are the nodes of its model."""

@@ -1,7 +1,7 @@
 """From the sources of a situation to its survey: points placed in the model, and targets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,9 @@ from axqua.core.targets import Points
 from axqua.core.text import listed, quoted
 from axqua.measurements import fields
 from axqua.measurements.doubts import means_problem
-from axqua.measurements.records import places
 from axqua.measurements.sources import Measured
 from axqua.measurements.targets import as_points, build_targets
+from axqua.measurements.verticals import places
 from axqua.solvers.solver import Solver
 from axqua.study.coordinates import check_crs, likely_cause, missed
 from axqua.study.entries import as_named
@@ -29,9 +29,7 @@ class Placed:
 
     situation: str
     measured: Measured
-    x: np.ndarray = field(default_factory=lambda: np.empty(0))
-    y: np.ndarray = field(default_factory=lambda: np.empty(0))
-    inside: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+    inside: np.ndarray
 
 
 def measured_quantities(sources: Sequence[Measured]) -> list[str]:
@@ -71,7 +69,7 @@ def build_survey(
     ends = np.cumsum([0, *map(len, frames)])
     for source, part, start, end in zip(sources, frames, ends, ends[1:], strict=False):
         own = reasons[start:end]
-        placed.append(Placed(situation.name, source, points.x[start:end], points.y[start:end], own == ""))
+        placed.append(Placed(situation.name, source, own == ""))
         if clock and len(part):
             _log_outside(case, clock.solver, source, part, own, any_inside)
             check_crs(source, part, clock.solver, case.project.crs_epsg)
@@ -123,18 +121,14 @@ def _wanted(source: Measured, quantities: Sequence[str], is_3d: bool) -> pd.Data
             log.refuse("idle_key", found, "Remove it, or check `columns` and `calibration_quantities`.")
     frame = frame.drop(columns=list(held - {*quantities}))
     frame = frame[frame[[name for name in quantities if name in frame]].notna().any(axis=1)]
-    if source.why_surface and not source.keys.velocity_factor and {SPEED, U, V} & {*frame}:
+    if source.mention_of_surface and not source.keys.velocity_factor and {SPEED, U, V} & {*frame}:
         advice = "Give the `velocity_factor` that turns them into depth averages: often 0.85, or 1 if they are already."
-        log.refuse("surface_velocity", f"{source.why_surface}, so its velocities are those of the surface.", advice)
-    for name in (name for name in (U, V) if name in quantities and name in frame):
-        if (frame[fields.PROBE] & frame[name].notna()).any():
-            log.refuse(
-                "heading",
-                f"its X and Y are the axes of the FlowTracker's probe, not east and north, so they are no {name}.",
-                "Give the source a `heading` (for the workbook: extract_flowtracker.py --heading), "
-                "or use SCALAR VELOCITY, which needs none.",
-            )
-            break
+        found = f"it says {quoted(source.mention_of_surface)}, so its velocities are those of the surface."
+        log.refuse("surface_velocity", found, advice)
+    if turned := [name for name in (U, V) if name in frame and (frame[fields.PROBE] & frame[name].notna()).any()]:
+        found = f"its X and Y are the axes of the FlowTracker's probe, not east and north, so they are no {turned[0]}."
+        advice = "Give the source a `heading` (for the workbook: extract_flowtracker.py --heading), "
+        log.refuse("heading", found, advice + "or use SCALAR VELOCITY, which needs none.")
     if DISCHARGE in frame:
         lineless = frame[DISCHARGE].notna() & (frame[fields.LINE].isna() if fields.LINE in frame else True)
         if lineless.any():
@@ -145,8 +139,8 @@ def _wanted(source: Measured, quantities: Sequence[str], is_3d: bool) -> pd.Data
         in_flow = frame[[name for name in quantities if name in frame and name not in fields.OF_THE_VERTICAL]]
         no_height = np.isnan(fields.values_of(frame, fields.SHARE)) & np.isnan(fields.values_of(frame, fields.Z))
         if count := (in_flow.notna().any(axis=1) & no_height).sum():
-            log.warnings.append(
-                f"{log.name}: {count:,} readings have neither a height z nor a depth below the surface. "
+            log.warn(
+                f"{count:,} readings have neither a height z nor a depth below the surface. "
                 "They are placed at 0.6 of the depth below the surface."
             )
     return frame
@@ -158,22 +152,20 @@ def _log_outside(
     log = source.log
     outside = reasons != ""
     for reason in pd.unique(reasons[outside]):
-        log.leave_out(frame[fields.ROW].to_numpy()[reasons == reason], str(reason))
+        log.leave_out(frame[fields.ROW][reasons == reason], str(reason))
     if solver.model.outline and not outside.any():
         return
     points = as_points(frame, solver.model.three_dimensional)
-    cause = likely_cause(solver, points, reasons, source.origin, case.project.crs_epsg)
+    cause = likely_cause(solver, points, reasons, source.crs, case.project.crs_epsg)
     if cause or (outside.all() and not others_inside):
-        log.problems.append(missed(log, source.origin, solver, points, reasons, cause))
+        log.problems.append(missed(log, source.crs, solver, points, reasons, cause))
     elif outside.all():
-        log.warnings.append(str(missed(log, source.origin, solver, points, reasons, None)))
+        log.warnings.append(str(missed(log, source.crs, solver, points, reasons, None)))
     elif outside.any():
         names = listed([quoted(name) for name in points.ids[outside][:5]])
         kinds = listed([str(kind) for kind in pd.unique(reasons[outside])], 3)
-        log.warnings.append(
-            f"{log.name}: {outside.sum():,} of {len(points):,} points are left out ({kinds}), "
-            f"{'among them' if outside.sum() > 5 else 'namely'} {names}."
-        )
+        which = "among them" if outside.sum() > 5 else "namely"
+        log.warn(f"{outside.sum():,} of {len(points):,} points are left out ({kinds}), {which} {names}.")
 
 
 def _warn_of_repeats(sources: Sequence[Measured], frames: Sequence[pd.DataFrame], quantities: Sequence[str]) -> None:
@@ -185,8 +177,6 @@ def _warn_of_repeats(sources: Sequence[Measured], frames: Sequence[pd.DataFrame]
         rounded = frame.reindex(columns=[fields.X, fields.Y, fields.TIME, *quantities]).astype(float).round(3)
         keys = pd.util.hash_pandas_object(rounded, index=False)
         if count := keys.isin(seen).sum():
-            source.log.warnings.append(
-                f"{source.log.name}: {count:,} points have the position and values of points in an earlier source. "
-                "They count twice."
-            )
+            found = f"{count:,} points have the position and values of points in an earlier source."
+            source.log.warn(f"{found} They count twice.")
         seen = np.concatenate([seen, keys.to_numpy()])

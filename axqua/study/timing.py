@@ -14,9 +14,11 @@ from axqua.core.targets import MAXIMUM, MEAN
 from axqua.core.text import listed, quoted
 from axqua.measurements import fields
 from axqua.measurements.fields import GAUGE, ID, INTERVAL, ROW, STATISTIC, TIME, values_of
-from axqua.measurements.records import places, without_blunders
+from axqua.measurements.identifiers import as_keys
+from axqua.measurements.records import without_blunders
 from axqua.measurements.repeats import averaged
 from axqua.measurements.sources import Measured
+from axqua.measurements.verticals import sensors
 from axqua.solvers.solver import Solver, Timeline
 
 SPIN_UP, BEFORE, AFTER = "during the spin-up", "before the run", "after the run"
@@ -46,11 +48,8 @@ class Clock:
             return "its boundary values change at first, and a gauge records that"
         if self.timeline.unsteady or self.solver.capabilities.knows_quantities:
             return self.timeline.unsteady
-        return (
-            "its targets have times or a `statistic`"
-            if self.has_statistic or any(map(_states_a_moment, self.sources))
-            else ""
-        )
+        states_moments = self.has_statistic or any(one.keys.statistic or _has_times(one) for one in self.sources)
+        return "its targets have times or a `statistic`" if states_moments else ""
 
     def _is_record_of_the_run(self, source: Measured) -> bool:
         is_on_the_clock = bool(self.start or (source.dating and not source.dating.is_dated))
@@ -86,7 +85,7 @@ class Clock:
         which = np.select([time < begin - _ROUNDING, is_after, time < fitted_from - _ROUNDING], [1, 2, 3])
         reasons = np.array(["", BEFORE, AFTER, SPIN_UP], object)[which]
         for reason in (BEFORE, AFTER, SPIN_UP) if which.any() else ():
-            source.log.leave_out(frame[ROW].to_numpy()[reasons == reason], reason)
+            source.log.leave_out(frame[ROW][reasons == reason], reason)
         if (has_time := ~np.isnan(time)).any() and which[has_time].all():
             run = f"from {self._moment(fitted_from)}" + (f" to {self._moment(end)}" if np.isfinite(end) else " on")
             source.log.refuse(
@@ -101,9 +100,8 @@ class Clock:
     def _moment(self, seconds: float) -> str:
         if not self.start:
             return f"{seconds:.10g} s"
-        return (
-            f"{pd.Timestamp(self.start.timestamp() + seconds, unit='s', tz=UTC):%Y-%m-%d %H:%M} UTC ({seconds:.10g} s)"
-        )
+        date = pd.Timestamp(self.start.timestamp() + seconds, unit="s", tz=UTC)
+        return f"{date:%Y-%m-%d %H:%M} UTC ({seconds:.10g} s)"
 
     def _needs_time(self, source: Measured, frame: pd.DataFrame) -> bool:
         kinds = {
@@ -127,8 +125,7 @@ class Clock:
             log.refuse("statistic", found, "Remove `statistic`, or give one value for each position.")
         elif dating and source.keys.period:
             log.notes.append("the readings of the period are averaged at each position")
-            sensors = [places(frame), values_of(frame, fields.SHARE)]
-            sensor = frame.groupby(sensors, dropna=False, sort=False).ngroup().to_numpy()
+            sensor = sensors(frame, self.solver.model.three_dimensional)
             frame = averaged(without_blunders(frame, sensor, log), sensor)
         elif dating and GAUGE in frame and (rows := frame[ROW][frame[GAUGE] == frame[GAUGE].dropna().min()]).size:
             log.refuse(
@@ -190,7 +187,8 @@ class Clock:
 
 def apart_by_moment(frame: pd.DataFrame) -> pd.DataFrame:
     """A point has one moment, so an arrival time or a bed change gets a point of its own beside a level."""
-    timeless = [name for name in _held(frame) if name == ARRIVAL or (name == BED_CHANGE and _has_moments(frame))]
+    has_moments = TIME in frame or STATISTIC in frame
+    timeless = [name for name in _held(frame) if name == ARRIVAL or (name == BED_CHANGE and has_moments)]
     if not timeless or len(_held(frame)) == 1:
         return frame
     parts = [frame.drop(columns=timeless)]
@@ -215,9 +213,7 @@ def with_arrivals(source: Measured, frame: pd.DataFrame, start: datetime | None)
         return frame.assign(**{ARRIVAL: frame[ARRIVAL] - start.timestamp()}) if start else frame.iloc[:0]
     if keys.relative_to is None:
         return frame
-    is_reference = arrives & (frame[ID] == keys.relative_to).to_numpy()
-    if not is_reference.any() and keys.relative_to.isdigit():  # YAML reads the ID 01 as the number 1
-        is_reference = arrives & frame[ID].str.fullmatch(f"0*{keys.relative_to.lstrip('0')}").to_numpy(bool)
+    is_reference = arrives & (as_keys(frame[ID]) == as_keys(pd.Series([keys.relative_to]))[0]).to_numpy()
     if is_reference.sum() != 1 or arrives.sum() < 2:
         known = listed([quoted(name) for name in frame[ID][arrives][:20]], 12)
         found = f"`relative_to` is {quoted(keys.relative_to)}, and the IDs with an arrival time are {known}."
@@ -231,14 +227,6 @@ def with_arrivals(source: Measured, frame: pd.DataFrame, start: datetime | None)
 
 def _held(frame: pd.DataFrame) -> list[str]:
     return [name for name in QUANTITIES if name in frame and frame[name].notna().any()]
-
-
-def _has_moments(frame: pd.DataFrame) -> bool:
-    return TIME in frame or STATISTIC in frame
-
-
-def _states_a_moment(source: Measured) -> bool:
-    return bool(source.keys.statistic) or _has_times(source)
 
 
 def _has_times(source: Measured) -> bool:

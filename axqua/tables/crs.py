@@ -1,6 +1,7 @@
 """Coordinate reference systems. PROJ is slow to load, so it loads on first use."""
 
 import warnings
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,18 @@ if TYPE_CHECKING:
 
 WGS84 = 4326
 _MARGIN = 6.0  # degrees around an area of use: a country may use one UTM zone for its neighbours too
+
+
+@dataclass(frozen=True)
+class OwnCrs:
+    """The CRS that positions came from, before they were put into the case's."""
+
+    name: str | None = None  # None: taken to be the model's
+    unit: str = "m"
+    accuracy: float = 0.0  # m, of the change of datum
+    is_of_a_layer: bool = False
+    is_assumed: bool = False  # whether they were taken for degrees, although the file names no CRS
+    is_local: bool = False  # whether the source says that they are the model's own, in no CRS
 
 
 def crs_of(epsg: int, key: str = "crs_epsg") -> "CRS":
@@ -43,7 +56,12 @@ def transformed(x: np.ndarray, y: np.ndarray, source: "CRS", target: "CRS") -> t
     return Transformer.from_crs(source, target, always_xy=True).transform(x, y)
 
 
-def accuracy(x: np.ndarray, y: np.ndarray, source: "CRS", target: "CRS") -> float:
+def own_crs(x: np.ndarray, y: np.ndarray, own: "CRS", case_epsg: int | None) -> OwnCrs:
+    """Of these points, which are given in `own`."""
+    return OwnCrs(own.name, unit_of(own)[0], _accuracy(x, y, own, case_crs(case_epsg)) if case_epsg else 0.0)
+
+
+def _accuracy(x: np.ndarray, y: np.ndarray, source: "CRS", target: "CRS") -> float:
     """To how many m the change of datum that PROJ takes in the middle of these points is good; inf if unknown."""
     from pyproj import Transformer
     from pyproj.exceptions import ProjError

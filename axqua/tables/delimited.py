@@ -2,7 +2,6 @@
 
 import csv
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +10,18 @@ import pyarrow.csv
 
 from axqua.core.errors import InputError, file_error
 from axqua.core.text import decoded
-from axqua.tables.header import HEADER_WITHIN, Recognise, read_header, require_header_row, table_start
+from axqua.tables.dialect import BLANKS, Dialect
 from axqua.tables.limits import other_format, require_rows
 from axqua.tables.table import Column, Table, count_numbers, trimmed
-from axqua.tables.zrxp import is_zrxp, read_zrxp
 
-_SEPARATORS = "\t;|, "  # in this order, since a name may hold a comma or a blank
-_BLANKS = re.compile(r"(?<=\S) +(?![\[( \n]|$|[a-zA-Z ]+[\])])")  # between columns, but not at a unit in brackets
+BETWEEN_COLUMNS = re.compile(r"(?<=\S) +(?![\[( \n]|$|[a-zA-Z ]+[\])])")  # blanks, but not at a unit in brackets
+DAY_AND_CLOCK = re.compile(r"(\d[-./]\d\d?[-./]\d+) (?=\d\d?:\d\d)")
 _UNITS_ROW = re.compile(r"(?m)^ *(?:[(\[][^\n()\[\]]*[)\]] *){2,}$")
-_DAY_AND_CLOCK = re.compile(r"(\d[-./]\d\d?[-./]\d+) (?=\d\d?:\d\d)")
 _GAP = "\x1f"  # stands for the blanks between two columns
 _MAX_COLUMNS = 16_384  # as in a spreadsheet
 _TOP = 2_000_000  # characters in which the header is looked for
 _LONGEST_LINE = 20_000  # characters of a line that are looked at for that
-_ROWS_OF_A_HEADER = 6  # names, descriptions, units, and empty rows between them
+_LINES_OF_A_HEADER = 6  # names, descriptions, units, and empty rows between them
 _OTHER_FORMATS = {  # by how their files begin
     "a web page (HTML)": r"(?i)<(!doctype html|html)",
     "XML, such as WaterML": r"<(\?xml|!--|[\w:]+\s+xmlns|[\w:]+>\s*<)",
@@ -35,65 +32,12 @@ _OTHER_FORMATS = {  # by how their files begin
 }
 
 
-@dataclass(frozen=True)
-class Dialect:
-    """How a text is cut into a table. The default is plain CSV."""
-
-    separator: str = ","  # a blank means any number of them
-    start: int = 0  # the index of the table's first line
-    has_header: bool = True
-    joins_day_and_clock: bool = False  # whether the blank within "2024-06-01 13:30" separates no columns
-    has_whole_rows: bool = False  # whether a short row is refused
-
-
-def read_delimited(path: Path, recognise: Recognise, header_row: int | None = None) -> Table:
-    text = _text(path)
-    return read_zrxp(path, text) if is_zrxp(text) else _table(path, text, _dialect(path, text, recognise, header_row))
-
-
 def read_plain_csv(path: Path) -> Table:
     """A file that a program wrote, with commas and its header in the first line. A short row is a cut one."""
-    return _table(path, _text(path).lstrip(), Dialect(has_whole_rows=True))
+    return cut_text(path, read_text(path).lstrip(), Dialect(separator=","), whole_rows=True)
 
 
-def _dialect(path: Path, text: str, recognise: Recognise, header_row: int | None) -> Dialect:
-    """As the first lines show it."""
-    within = max(HEADER_WITHIN, header_row or 0)
-    top = [line[:_LONGEST_LINE] for line in text[:_TOP].split("\n", within)[:within]]
-    words = [_words(line) for line in top]
-    require_header_row(path, header_row, words)
-    start, has_header = table_start(words, recognise, header_row)
-    if len(words[start]) == 1 and has_header and recognise(top[start].strip(' "')):
-        return Dialect("\t", start)  # it has one column
-    rows = [line for line in top[start : start + 5] if count_numbers(_words(line)) >= 2]
-    plainest = min(rows, key=lambda line: len(_words(line))) if rows and not has_header else top[start]
-    separator = _separator(path, plainest)
-    return Dialect(separator, start, has_header, separator == " " and _joins(top, start))
-
-
-def _joins(top: list[str], start: int) -> bool:
-    """Whether the rows have a day and a clock under one header, although blanks separate the columns."""
-    row = next((line for line in top[start + 1 :] if _DAY_AND_CLOCK.search(line)), "")
-    return len(_BLANKS.split(row.strip())) == len(_BLANKS.split(top[start].strip("# "))) + 1
-
-
-def _table(path: Path, text: str, dialect: Dialect) -> Table:
-    separator, start = dialect.separator, dialect.start
-    preamble = tuple(line[:_LONGEST_LINE] for line in text[:_TOP].split("\n", start)[:start])
-    if separator == " ":
-        text = _UNITS_ROW.sub(lambda row: re.sub(r"(?<=[])]) +(?=\S)", _GAP, row[0]), text, count=1)
-        text = _BLANKS.sub(_GAP, _DAY_AND_CLOCK.sub(r"\1T", text) if dialect.joins_day_and_clock else text)
-        separator = _GAP
-    top = text[:_TOP].split("\n", start + _ROWS_OF_A_HEADER)[: start + _ROWS_OF_A_HEADER]
-    headers, taken = _headers(path, top[start:], separator, dialect.has_header)
-    body = text[sum(len(line) + 1 for line in top[: start + taken]) :].encode()
-    cells, rows = _cells(path, body, separator, len(headers), start + taken + 1, dialect.has_whole_rows)
-    columns = tuple(Column(header, trimmed(column)) for header, column in zip(headers, cells, strict=True))
-    table = Table(str(path), columns, rows, has_header=dialect.has_header, separator=separator, preamble=preamble)
-    return table.without_empty_rows()
-
-
-def _text(path: Path) -> str:
+def read_text(path: Path) -> str:
     content = path.read_bytes()
     require_rows(path, max(content.count(b"\n"), content.count(b"\r")) - 1)
     text = decoded(content)
@@ -106,33 +50,43 @@ def _text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _words(line: str) -> list[str]:
-    """The cells of a line whose separator is not yet known."""
-    cells = re.split(r"[\t;|,]", line)
-    return cells if len(cells) > 1 or not line.strip() else _BLANKS.split(line)
-
-
-def _separator(path: Path, line: str) -> str:
-    if stated := next((mark for mark in "\t;" if mark in re.sub(r"\"[^\"]*\"", "", line.strip())), None):
-        return stated
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)
-    try:
-        return sniffer.sniff(re.sub(r"\"[^\"]*\"|\([^)]*\)|'", "_", line), _SEPARATORS).delimiter
-    except csv.Error:
-        raise file_error(path, "has no columns. Separate them by commas, semicolons or tabs.") from None
-
-
-def _headers(path: Path, lines: list[str], separator: str, has_header: bool) -> tuple[list[str], int]:
-    """The headers, and the number of lines that they take up."""
-    reader = csv.reader((line.replace("\0", "") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    records = [(cells, reader.line_num) for cells in reader]
-    if not has_header:
-        return [f"column {number + 1}" for number in range(len(records[0][0]))], 0
-    headers, taken = read_header([cells for cells, _ in records])
+def cut_text(path: Path, text: str, dialect: Dialect, whole_rows: bool = False) -> Table:
+    """The table in the `text` of a file. With `whole_rows`, a row with fewer cells than the header is refused."""
+    rows, ends = first_rows(text, dialect)
+    headers = dialect.headers(rows)
     if len(headers) > _MAX_COLUMNS:
         raise file_error(path, f"has {len(headers):,} columns, and the limit is {_MAX_COLUMNS:,}.")
-    return headers, records[taken - 1][1]
+    above = dialect.first_row - 1 + ends[dialect.header_rows]
+    body, separator = _separated(_below(text, above), dialect)
+    cells, numbers = _cells(path, body.encode(), separator, len(headers), above + 1, whole_rows)
+    columns = tuple(Column(header, trimmed(column)) for header, column in zip(headers, cells, strict=True))
+    preamble = tuple(first_lines(text, dialect.first_row - 1))
+    return Table(str(path), columns, numbers, dialect, preamble).without_empty_rows()
+
+
+def first_lines(text: str, count: int) -> list[str]:
+    return [line[:_LONGEST_LINE] for line in text[:_TOP].split("\n", count)[:count]]
+
+
+def first_rows(text: str, dialect: Dialect) -> tuple[list[list[str]], list[int]]:
+    """The rows that may be the header, and the lines that 0, 1, 2 ... of them take up: a cell may hold line breaks."""
+    lines = _below(text[:_TOP], dialect.first_row - 1).split("\n", _LINES_OF_A_HEADER)[:_LINES_OF_A_HEADER]
+    top, separator = _separated("\n".join(lines).replace("\0", ""), dialect)
+    reader = csv.reader((f"{line}\n" for line in top.split("\n")), delimiter=separator, skipinitialspace=True)
+    records = [(cells, reader.line_num) for cells in reader]
+    return [cells for cells, _ in records], [0, *(end for _, end in records)]
+
+
+def _below(text: str, lines: int) -> str:
+    return "".join(text.split("\n", lines)[lines:])
+
+
+def _separated(text: str, dialect: Dialect) -> tuple[str, str]:
+    """The text with one character between its columns, and that character."""
+    if dialect.separator != BLANKS:
+        return text, dialect.separator
+    text = _UNITS_ROW.sub(lambda row: re.sub(r"(?<=[])]) +(?=\S)", _GAP, row[0]), text, count=1)
+    return BETWEEN_COLUMNS.sub(_GAP, DAY_AND_CLOCK.sub(r"\1T", text) if dialect.joins_day_and_clock else text), _GAP
 
 
 def _cells(

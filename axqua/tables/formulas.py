@@ -35,23 +35,27 @@ def column_letter(index: int) -> str:
     return (column_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
-def find_flaws(path: Path, archive: zipfile.ZipFile, sheets: Sequence[str]) -> dict[str, Flaws]:
-    members = set(archive.namelist())
-    if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= members:
-        return {}
-    book = archive.read("xl/workbook.xml")
-    # Libraries that cannot calculate store 0 for each formula, and ask the next program to do so.
-    zero_is_unsaved = bool(re.search(rb'fullCalcOnLoad="(1|true)"', book))
-    relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    parts = {link.get("Id"): posixpath.join("/xl", link.get("Target", "")).lstrip("/") for link in relations}
-    found = {}
-    for sheet in ElementTree.fromstring(book).iterfind(".//{*}sheet"):
-        name = sheet.get("name", "")
-        part = next((parts.get(v) for k, v in sheet.items() if k.endswith("}id")), None)
-        if name in sheets and part in members:
-            xml = archive.read(part)
-            _require_extent(path, name, xml)
-            found[name] = _flaws(xml, zero_is_unsaved)
+def find_flaws(path: Path, sheets: Sequence[str]) -> dict[str, Flaws]:
+    """For each of these sheets. A workbook of another format has none."""
+    found = {name: Flaws() for name in sheets}
+    if not zipfile.is_zipfile(path):
+        return found
+    with zipfile.ZipFile(path) as archive:
+        members = set(archive.namelist())
+        if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= members:
+            return found
+        book = archive.read("xl/workbook.xml")
+        # Libraries that cannot calculate store 0 for each formula, and ask the next program to do so.
+        zero_is_unsaved = bool(re.search(rb'fullCalcOnLoad="(1|true)"', book))
+        relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        parts = {link.get("Id"): posixpath.join("/xl", link.get("Target", "")).lstrip("/") for link in relations}
+        for sheet in ElementTree.fromstring(book).iterfind(".//{*}sheet"):
+            name = sheet.get("name", "")
+            part = next((parts.get(v) for k, v in sheet.items() if k.endswith("}id")), None)
+            if name in sheets and part in members:
+                xml = archive.read(part)
+                _require_extent(path, name, xml)
+                found[name] = _flaws(xml, zero_is_unsaved)
     return found
 
 

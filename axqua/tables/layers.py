@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from axqua.core.errors import Diagnostic, InputError, file_error
 from axqua.core.text import listed, quoted
-from axqua.tables.crs import accuracy, case_crs, crs_of, unit_of
+from axqua.tables.crs import OwnCrs, case_crs, crs_of, own_crs
 from axqua.tables.limits import other_format, require_file, require_rows
 from axqua.tables.table import Column, Geometry, Table, trimmed
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 _SUFFIXES = {".gpkg", ".shp", ".geojson", ".json", ".fgb"}
+_SAMPLE = 1000  # features that tell where a layer lies
 
 
 def split_layer(path: Path) -> tuple[Path, str | None]:
@@ -37,60 +38,45 @@ def read_layer(path: Path, layer: str | None, crs_epsg: int | None, own_epsg: in
 
 
 def read_point_layer(path: Path, layer: str | None, crs_epsg: int | None, own_epsg: int | None = None) -> Table:
+    """The fields of a layer's features, and their positions if they have any. `own_epsg` overrules its CRS."""
     import shapely
 
     name, frame = _features(path, layer, True, own_epsg)
-    geometry = None
-    if hasattr(frame, "crs"):
-        shapes = _projected(name, frame, crs_epsg).geometry.to_numpy(copy=True)
-        lines = _lines(shapes)
-        if lines is not None:
-            is_line = np.array([line is not None for line in lines])
-            shapes[is_line] = shapely.line_interpolate_point(shapes[is_line], 0.5, normalized=True)
-        xyz, owner = shapely.get_coordinates(shapes, include_z=True, return_index=True)
-        if len(several := np.flatnonzero(np.bincount(owner) > 1)):
-            found = shapes[several[0]].geom_type
-            raise file_error(
-                name, f"has a {found} as feature {several[0] + 1}. Measurements need one point or line each."
-            )
-        positions = np.full((3, len(frame)), np.nan)
-        positions[:, owner] = xyz.T
-        geometry = Geometry(positions[0], positions[1], positions[2], frame.crs.name if frame.crs else None, lines)
-        if frame.crs:
-            own = shapely.get_coordinates(frame.geometry.to_numpy()[:1000]).T
-            metres = accuracy(own[0], own[1], frame.crs, case_crs(crs_epsg)) if crs_epsg else 0.0
-            is_assumed = not own_epsg and frame.crs.is_geographic and path.suffix.lower().endswith("json")
-            geometry = replace(geometry, accuracy=metres, unit=unit_of(frame.crs)[0], is_assumed=is_assumed)
+    if not hasattr(frame, "crs"):
+        return attributes(name, frame)
+    shapes = _projected(name, frame, crs_epsg).geometry.to_numpy(copy=True)
+    is_line = (shapely.get_dimensions(shapes) == 1) & (shapely.get_num_geometries(shapes) == 1)
+    lines = np.full(len(shapes), None)
+    for index in np.flatnonzero(is_line):
+        lines[index] = shapely.get_coordinates(shapes[index])
+    shapes[is_line] = shapely.line_interpolate_point(shapes[is_line], 0.5, normalized=True)
+    xyz, owner = shapely.get_coordinates(shapes, include_z=True, return_index=True)
+    if len(several := np.flatnonzero(np.bincount(owner) > 1)):
+        found = f"has a {shapes[several[0]].geom_type} as feature {several[0] + 1}."
+        raise file_error(name, f"{found} Measurements need one point or line each.")
+    x, y, z = positions = np.full((3, len(frame)), np.nan)
+    positions[:, owner] = xyz.T
+    crs = OwnCrs(is_local=own_epsg == 0)
+    if frame.crs:
+        given = shapely.get_coordinates(frame.geometry.to_numpy()[:_SAMPLE]).T
+        is_assumed = not own_epsg and frame.crs.is_geographic and path.suffix.lower().endswith("json")
+        crs = replace(own_crs(given[0], given[1], frame.crs, crs_epsg), is_assumed=is_assumed)
+    geometry = Geometry(x, y, z, replace(crs, is_of_a_layer=True), lines if is_line.any() else None)
     return replace(attributes(name, frame), geometry=geometry)
 
 
 def attributes(name: str, frame: "GeoDataFrame") -> Table:
     """The fields of a layer's features, without their shapes."""
     columns = tuple(_column(str(header), cells) for header, cells in frame.items() if cells.dtype.name != "geometry")
-    return Table(name, columns, np.arange(1, len(frame) + 1), "feature")
-
-
-def _lines(shapes: np.ndarray) -> np.ndarray | None:
-    """The vertices of each feature that is one line; None if there is no such feature."""
-    import shapely
-
-    is_line = (shapely.get_dimensions(shapes) == 1) & (shapely.get_num_geometries(shapes) == 1)
-    lines = np.full(len(shapes), None)
-    for index in np.flatnonzero(is_line):
-        lines[index] = shapely.get_coordinates(shapes[index])
-    return lines if is_line.any() else None
+    return Table(name, columns, np.arange(1, len(frame) + 1), row_word="feature", is_layer=True)
 
 
 def _column(header: str, cells: pd.Series) -> Column:
     if cells.dtype.kind in "iuf":
         numbers = cells.astype(str).astype(float) if cells.dtype == np.float32 else cells  # 0.4, not 0.40000001
         return Column(header, pa.nulls(len(cells), pa.string()), numbers.to_numpy(float, na_value=np.nan))
-    text = cells.map(repr, na_action="ignore") if cells.dtype == object and _holds_bytes(cells) else cells
+    text = cells.map(str, na_action="ignore") if cells.dtype == object else cells  # bytes need not be text
     return Column(header, trimmed(pa.array(text.astype("string").to_numpy(object, na_value=None), pa.string())))
-
-
-def _holds_bytes(cells: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(cells, skipna=True) == "bytes"
 
 
 def _features(path: Path, layer: str | None, points: bool, own_epsg: int | None) -> tuple[str, "GeoDataFrame"]:

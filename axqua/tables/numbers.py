@@ -173,7 +173,7 @@ def _is_decimal(mark: str, text: pa.Array, table: Table) -> bool:
     if mark == "." and not table.has_commas:
         return True
     marks = _decimal_marks(text) or _decimal_marks(*(column.text for column in table.columns))
-    return mark in marks if marks else mark == "." or table.separator == ";"
+    return mark in marks if marks else mark == "." or table.dialect.separator == ";"
 
 
 def _groups_digits(mark: str, table: Table) -> bool:

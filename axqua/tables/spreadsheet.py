@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -14,26 +15,50 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from axqua.core.errors import file_error
 from axqua.core.text import listed, quoted
+from axqua.tables.dialect import Dialect
 from axqua.tables.formulas import Flaws, column_letter, find_flaws
-from axqua.tables.header import HEADER_WITHIN, Recognise, read_header, require_header_row, table_start
 from axqua.tables.limits import require_file, require_unpacked_size
 from axqua.tables.table import Column, Table, trimmed
 
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 
-def read_sheets(
-    path: Path, recognise: Recognise, wanted: Sequence[str] = (), header_row: int | None = None
-) -> dict[str, Table]:
-    """The sheets that are not empty, by name: the visible ones, or those `wanted`, in any letter case."""
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    name: str
+    place: str  # the file and the sheet, for messages
+    grid: list[list[Any]]  # the cells by row, from A1 on
+    flaws: Flaws
+
+    def rows(self, count: int) -> list[list[str]]:
+        """The first ones, as text."""
+        return [[str(cell) for cell in cells] for cells in self.grid[:count]]
+
+    def cut(self, dialect: Dialect) -> Table:
+        start = dialect.first_row - 1
+        above = start + dialect.header_rows
+        top = self.rows(above + 1)
+        columns = []
+        for index, header in enumerate(dialect.headers(top[start:])):
+            unsaved = {row: formula for row, formula in self.flaws.unsaved.get(index, {}).items() if row > above}
+            text, stored = _cells([cells[index] for cells in self.grid[above:]])
+            columns.append(Column(header, text, stored, column_letter(index), unsaved))
+        numbers = np.arange(above, len(self.grid)) + 1
+        preamble = tuple("\t".join(filter(None, cells)) for cells in top[:start])
+        return Table(self.place, tuple(columns), numbers, dialect, preamble, sheet=self.name).without_empty_rows()
+
+
+def read_sheets(path: Path, wanted: Sequence[str] = ()) -> list[Sheet]:
+    """The sheets that are not empty: the visible ones, or those `wanted`, in any letter case."""
+    sheets = []
     with _opened(path) as book:
-        names = _chosen(path, book, wanted)
-        flaws = _flaws(path, names)
-        sheets = ((name, book.get_sheet_by_name(name, load_merged_cells=False)) for name in names)
-        grids = ((name, sheet.to_python(skip_empty_area=False)) for name, sheet in sheets)
-        return {
-            name: _table(path, name, grid, flaws.get(name, Flaws()), recognise, header_row)
-            for name, grid in grids
-            if grid
-        }
+        for name, flaws in find_flaws(path, _chosen(path, book, wanted)).items():
+            grid = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for (row, column), text in flaws.overrides.items():
+                if row <= len(grid) and column < len(grid[0]):
+                    grid[row - 1][column] = text
+            sheets.append(Sheet(name, f"{path}, sheet {name}", grid, flaws))
+    return [sheet for sheet in sheets if sheet.grid]
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -65,38 +90,6 @@ def _chosen(path: Path, book: CalamineWorkbook, wanted: Sequence[str]) -> list[s
         found = listed([quoted(sheet.name) for sheet in sheets], 30)
         raise file_error(path, f"has no sheet {' or '.join(map(quoted, wanted))}. It has {found}.")
     return names
-
-
-def _flaws(path: Path, names: Sequence[str]) -> dict[str, Flaws]:
-    if not zipfile.is_zipfile(path):
-        return {}
-    with zipfile.ZipFile(path) as archive:
-        return find_flaws(path, archive, names)
-
-
-def _table(
-    path: Path, sheet: str, grid: list[list[Any]], flaws: Flaws, recognise: Recognise, header_row: int | None
-) -> Table:
-    name = f"{path}, sheet {sheet}"
-    for (row, column), text in flaws.overrides.items():
-        if row <= len(grid) and column < len(grid[0]):
-            grid[row - 1][column] = text
-    top = [[str(cell) for cell in cells] for cells in grid[: HEADER_WITHIN + (header_row or 0)]]
-    require_header_row(name, header_row, top)
-    start, has_header = table_start(top, recognise, header_row)
-    preamble = tuple("\t".join(filter(None, cells)) for cells in top[:start])
-    if has_header:
-        headers, taken = read_header(top[start:])
-        start += taken
-    else:
-        headers = [f"column {number + 1}" for number in range(len(top[0]))]
-    columns = []
-    for index, header in enumerate(headers):
-        unsaved = {row: formula for row, formula in flaws.unsaved.get(index, {}).items() if row > start}
-        text, stored = _cells([cells[index] for cells in grid[start:]])
-        columns.append(Column(header, text, stored, column_letter(index), unsaved))
-    rows = np.arange(start, len(grid)) + 1
-    return Table(name, tuple(columns), rows, has_header=has_header, preamble=preamble, sheet=sheet).without_empty_rows()
 
 
 def _cells(cells: list[Any]) -> tuple[pa.Array, np.ndarray]:

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 
 from axqua.core.errors import Diagnostic
 from axqua.core.text import listed, quoted
+from axqua.tables.crs import OwnCrs
+from axqua.tables.dialect import Dialect
 
 PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 NO_TEXT = pa.scalar(None, pa.string())
@@ -84,11 +86,8 @@ class Geometry:
     x: np.ndarray
     y: np.ndarray
     z: np.ndarray
-    crs: str | None  # that of the file
+    crs: OwnCrs
     lines: np.ndarray | None = None  # the vertices (k, 2) of each feature that is a line, whose middle x and y are
-    accuracy: float = 0.0  # m, of the change of datum that projecting them took
-    unit: str = "m"  # of the file's CRS
-    is_assumed: bool = False  # whether the file names no CRS, and its format says degrees
 
     @property
     def has_heights(self) -> bool:
@@ -104,11 +103,11 @@ class Table:
     name: str  # the file, with its sheet or layer
     columns: tuple[Column, ...]
     rows: np.ndarray  # the number of each row, as a spreadsheet program shows it
-    row_word: str = "row"
-    has_header: bool = True
-    separator: str = ""
-    geometry: Geometry | None = None
+    dialect: Dialect = field(default_factory=Dialect)  # by which it was cut, if it is a text or a sheet
     preamble: tuple[str, ...] = ()  # the lines above the header
+    row_word: str = "row"
+    is_layer: bool = False
+    geometry: Geometry | None = None
     missing: tuple[str, ...] = ()  # the marks for "no value" that its format states
     timezone: str = ""  # that its format states
     sheet: str = ""
@@ -117,6 +116,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def has_header(self) -> bool:
+        return bool(self.dialect.header_rows)
 
     @cached_property
     def has_commas(self) -> bool:
@@ -151,11 +154,6 @@ class Table:
     def headers(self) -> str:
         """For a message."""
         return listed([*dict.fromkeys(quoted(one.header) for one in self.columns if one.header)], 20) or "(none)"
-
-    def cite(self, rows: Iterable[int]) -> str:
-        """Such as "survey.csv, rows 3, 7 and 9", from row numbers."""
-        numbers = np.asarray(rows).ravel()
-        return f"{self.name}, {self.row_word}{'s' * (len(numbers) > 1)} {listed(numbers)}"
 
     def refusal(
         self,

@@ -97,6 +97,7 @@ def test_an_unknown_key_is_refused_with_its_line_and_the_nearest_key(tmp_path):
         (CLEAN + "solver: telemac\n", ["line 9", "already stands in line 2"]),
         (CLEAN + "  prediction: [{name: HQ 100}, {name: hq-100}]\n", ["'hq-100'"]),
         (CLEAN.replace("  measurements", "\tmeasurements"), ["line 4", "tabs"]),
+        (CLEAN.replace("data/survey.csv", r'"C:\Users\survey.csv"'), ["line 4", "single quotes"]),
         (CLEAN.replace("mock", "command"), ["command.run"]),
         ("solver: command\ncommand: {run: python model.py}", ["command.run", "a list"]),
         ("project: 3", ["project", "block of keys"]),

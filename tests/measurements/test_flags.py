@@ -58,3 +58,15 @@ def test_minus_999_is_a_position_only_among_its_like(site, positions, kept):
     name = site.text("x,y,depth\n" + "".join(f"{x},{y},1.2\n" for x, y in positions))
     assert site.targets(name)["x"].tolist() == kept
     assert -999 not in site.targets([{"values": name, "missing": -999}])["x"].tolist()
+
+
+@pytest.mark.parametrize("label", ["max", "Mean"])
+def test_rows_that_share_a_label_such_as_max_are_no_totals(site, label):
+    rows = "".join(f"{label},{n},0,1.{n}\n" for n in range(1, 4))
+    assert site.values(site.text(f"kind,x,y,depth\n{rows}Total,6,0,3.6\n")) == [1.1, 1.2, 1.3]
+
+
+def test_a_row_that_is_not_ticked_for_use_is_refused_until_the_user_decides(site):
+    name = site.text(survey("use", "x", "", "x"))
+    assert "row 3: the column 'use' is empty here" in site.refusal(name)
+    assert site.values([{"values": name, "where": {"use": "x"}}]) == [1.1, 1.3]

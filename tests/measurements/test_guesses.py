@@ -138,6 +138,7 @@ def test_for_a_speed_both_components_are_guessed(site, headers, east, north):
         ("bottom_elev", LEVEL),
         ("depth_sim", DEPTH),
         ("temperature", DEPTH),
+        ("Q [m3/s]", LEVEL),
     ],
 )
 def test_no_guess_is_offered_that_may_be_something_else(site, headers, quantity):

@@ -42,3 +42,9 @@ def test_without_its_unit_a_speed_of_50_is_implausible(site):
 
 def test_a_chute_may_be_fast_if_it_states_its_unit(site):
     assert site.values(site.text("x,y,speed [m/s]\n1,2,18\n"), [SPEED]) == [18]
+
+
+def test_a_unit_for_a_header_that_also_names_another_quantity_is_refused(site):
+    source = {"values": site.text("x,y,h,depth\n1,2,167,0.4\n"), "columns": {LEVEL: "h"}}
+    assert "'h' under `units` may mean WATER DEPTH" in site.refusal([source | {"units": {"h": "cm"}}], [LEVEL, DEPTH])
+    assert site.values([source | {"units": {3: "cm"}}], [LEVEL, DEPTH]) == [1.67, 0.4]

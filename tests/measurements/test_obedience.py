@@ -15,6 +15,7 @@ from axqua.study.entries import tolerances_of
 VALUES = {
     "sheet": "other",
     "header_row": 2,
+    "separator": "semicolon",
     "columns": {"time": "other"},
     "units": {"other": "cm"},
     "where": {"other": "a"},

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -6,6 +7,7 @@ from axqua.case.sources import Source
 from axqua.core.quantities import DEPTH, SPEED
 from axqua.measurements.sources import Setting, read_source
 from axqua.measurements.targets import as_points
+from axqua.measurements.verticals import sensors
 
 THREE = "x,y,depth,% depth,speed\n1,2,0.5,0.2,1.0\n1,2,0.5,0.6,0.7\n1,2,0.5,0.8,0.2\n"
 
@@ -89,3 +91,23 @@ def test_a_3d_model_gets_every_reading_at_its_height(site):
     np.testing.assert_allclose(points.relative_height, [0.8, 0.2, np.nan, 0.4, 0.4])
     assert points.z[2] == 9.3
     assert np.isnan(as_points(measured.points, three_dimensional=False).relative_height).all()
+
+
+@pytest.mark.parametrize(("column", "heights"), [("MeasD", (0.2, 0.6, 0.8)), ("height above bed", (0.8, 0.4, 0.2))])
+def test_one_row_s_water_depth_places_all_readings_of_its_vertical(site, column, heights):
+    rows = zip(heights, (1.0, "", ""), (1.3, 1.1, 0.8), strict=True)
+    site.text(f"x,y,{column},depth,speed\n" + "".join("1,2,{},{},{}\n".format(*row) for row in rows))
+    assert site.values(quantities=(SPEED, DEPTH)) == approx([1.1, 1.0])
+
+
+@pytest.mark.parametrize("column", ["MeasD", "height above bed"])
+def test_a_sensor_at_a_fixed_height_keeps_its_readings_while_the_water_rises(site, column):
+    site.text(f"time [s],{column},depth,speed\n0,0.5,1.0,0.6\n60,0.5,1.2,0.8\n120,0.5,1.5,1.3\n")
+    source = {"values": "survey.csv", "at": [450, 0]}
+    assert site.targets([source], [SPEED])[["time", "value"]].to_numpy().tolist() == [[0, 0.6], [60, 0.8], [120, 1.3]]
+    assert site.values([source | {"period": [0, 120]}], [SPEED], solver="mock") == approx([0.9])
+
+
+def test_in_a_3d_model_the_sensors_of_one_position_differ_in_z():
+    frame = pd.DataFrame({"x": 1.0, "y": 2.0, "z": [100.2, 100.8, 100.2, 100.8]})
+    assert (sensors(frame, is_3d=True).tolist(), sensors(frame).tolist()) == ([0, 1, 0, 1], [0, 0, 0, 0])

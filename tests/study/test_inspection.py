@@ -121,3 +121,13 @@ def test_a_quantity_that_nothing_measures_is_refused(site):
 
 def test_a_case_without_parameters_passes_with_a_warning(site):
     assert "no parameters yet" in site.study(calibration={"parameters": []}).warnings[0]
+
+
+def test_a_prediction_s_crests_have_their_unit_and_a_point_without_a_position_is_named(site):
+    points = site.text("id,x,y,crest_cm\nA,100,0,10250\nB,,,10300\nC,200,0,\n", "assets.csv")
+    calibration = {"prediction": [{"name": "Now", "points": points}]}
+    study = site.study(calibration=calibration, **MOCK)
+    assert study.prediction[0].crests == approx([102.5, np.nan], nan_ok=True)
+    assert "assets.csv, row 3: left out, since the position is missing" in study.warnings[0]
+    site.text("id,x,y,crest [yd]\nA,100,0,112\n", "assets.csv")
+    assert "'yd' is not understood as the unit of crest" in site.refusal(calibration=calibration, **MOCK)

@@ -47,6 +47,14 @@ def test_a_level_far_from_all_of_the_model_is_refused_with_its_row(site):
     )
 
 
+def test_each_source_of_one_file_meets_the_bed_by_itself(site):
+    site.text("x,y,level,crew\n" + "".join(f"{x},0,{LEVELS[n]},{'AB'[n % 2]}\n" for n, x in enumerate(X)))
+    right, low = ({"values": "survey.csv", "where": {"crew": crew}} for crew in "AB")
+    (problem,) = Inspection(site.case([right, low | {"datum": -8}], [LEVEL], **MOCK)).problems
+    assert problem.code == "against_model"
+    assert f"its water levels are {LEVELS[9] - 8:.6g} to {LEVELS[1] - 8:.6g} m" in problem.message
+
+
 def runs(values, spread):
     return np.array([values * (1 + factor) if spread < 1 else values + factor for factor in (-0.25, 0.05, 0.3)])
 

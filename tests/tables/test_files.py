@@ -190,3 +190,9 @@ def test_input_beyond_the_limits_is_refused(site, monkeypatch):
     assert "reaches to column XFD and row 1,048,576" in site.refusal(name)
     monkeypatch.setattr(limits, "MAX_ROWS", 2)
     assert "has 3 rows, and the limit is 2" in site.refusal(site.text("x,y,h\n" + "1,2,0.4\n" * 3))
+
+
+def test_the_case_file_s_separator_wins_over_the_header_s(site):
+    name = site.text("x,y,depth,remark; by whom\n1,2,0.4,\n")
+    assert "has no columns x and y" in site.refusal(name)
+    assert site.values([{"values": name, "separator": "comma"}]) == [0.4]

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from axqua.tables.delimited import read_delimited
+from axqua.tables.delimited import cut_text
+from axqua.tables.dialect import Dialect
 from axqua.tables.numbers import read_numbers
 
 
@@ -16,8 +17,8 @@ def test_numbers_read_back_in_every_convention(tmp_path, seed, decimal, thousand
     digits = rng.integers(0, 5, 300)
     written = [f"{rng.normal() * 10 ** rng.uniform(-1, 7):,.{places}f}" for places in digits]
     marks = str.maketrans({",": thousands, ".": decimal})
-    (tmp_path / "a.csv").write_text("n;v\n" + "".join(f"1;{cell.translate(marks)}\n" for cell in written))
-    table = read_delimited(tmp_path / "a.csv", lambda header: header if header.isalpha() else None)
+    text = "n;v\n" + "".join(f"1;{cell.translate(marks)}\n" for cell in written)
+    table = cut_text(tmp_path / "a.csv", text, Dialect(separator=";"))
     expected = np.array([float(cell.replace(",", "")) for cell in written])
     expected[np.isin(expected, (-999, -9999))] = np.nan
     np.testing.assert_array_equal(read_numbers(table, table.columns[1]).values, expected)
