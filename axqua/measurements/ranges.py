@@ -110,7 +110,7 @@ def _implausible_problem(cells: Cells, at: np.ndarray) -> Diagnostic:
         remedy = f"{check}. List a no-data code under `missing`."
         keys = {"missing": _as_written(wrong / layout.factor)} if is_code else {}
     else:
-        example = {units.SPEED: "cm/s", units.ENERGY: "cm2/s2"}.get(kind.dimension, "cm")
+        example = units.USUAL[kind.dimension][1]
         remedy = f"State its unit in the header, as in `{cells.column.header} [{example}]`, or under `units`."
         is_fine = (wrong != wrong.round(1)).any() and np.abs(wrong).max() < kind.high  # finer than a mm, as cm
         keys = {"units": {field: units.SI[kind.dimension] if is_fine else example}}

@@ -227,7 +227,7 @@ def _require_known_unit(cells: Cells, log: ReadingLog) -> None:
     dimension = layout.kind.dimension
     likely = units.likely(" ".join([cells.column.header, *layout.units]), dimension)
     found = f"{column}: {quoted(', '.join(layout.units))} is not understood as the unit of {layout.field}."
-    advice = f"State one unit under `units`, such as {units.EXAMPLES[dimension]}."
+    advice = f"State one unit under `units`, such as {' or '.join(units.USUAL[dimension])}."
     log.refuse("unit", found, advice, keys={"units": {layout.field: likely}} if likely else None)
 
 

@@ -9,10 +9,16 @@ from axqua.core.vocabulary import entry, words
 LENGTH, HEIGHT, SPEED, ENERGY, DISCHARGE, SHARE, NONE = "length", "height", "speed", "energy", "discharge", "share", ""
 TIME, ANGLE = "time", "angle"
 CLOCK = "hh:mm:ss"  # as the unit of a time since the start
-SI = {TIME: "s", LENGTH: "m", HEIGHT: "m", SPEED: "m/s", ENERGY: "m2/s2", DISCHARGE: "m3/s", SHARE: "", NONE: ""}
-SI[ANGLE] = "degrees"
-EXAMPLES = {LENGTH: "m, cm, mm or ft", HEIGHT: "m, cm, mm or ft", SPEED: "m/s, cm/s or ft/s", ENERGY: "m2/s2 or cm2/s2"}
-EXAMPLES |= {SHARE: "%", TIME: "s, min or h", DISCHARGE: "m3/s, l/s or cfs"}
+USUAL = {  # by dimension: the units that a user is offered
+    **dict.fromkeys((LENGTH, HEIGHT), ("m", "cm", "mm", "ft")),
+    SPEED: ("m/s", "cm/s", "ft/s"),
+    ENERGY: ("m2/s2", "cm2/s2"),
+    DISCHARGE: ("m3/s", "l/s", "cfs"),
+    TIME: ("s", "min", "h"),
+    SHARE: ("%",),
+}
+SI = {dimension: names[0] for dimension, names in USUAL.items()} | {SHARE: "", NONE: "", ANGLE: "degrees"}
+EXAMPLES = {dimension: ", ".join(names) for dimension, names in USUAL.items()}
 
 _FOOT = 0.3048
 _PREFIXES = {("", ""): 1.0, ("d", "deci"): 0.1, ("c", "centi"): 0.01, ("m", "milli"): 0.001, ("k", "kilo"): 1000.0}
