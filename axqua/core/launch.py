@@ -11,7 +11,8 @@ from pathlib import Path
 LOG = "solver.log"  # in the run's folder: all that the command printed
 # Exit codes, as a shell gives them, that are no verdict on a run's parameters.
 FROM_OUTSIDE = (129, 130, 137, 143)  # SIGHUP, SIGINT, SIGKILL and SIGTERM
-_SIGKILL, _LAST_SIGNAL = 9, 64  # as numbers, since Windows has no such signals
+KILLED = 137  # also stands for a run that is gone without an exit code
+_LAST_SIGNAL = 64
 NOT_FOUND = 127
 CANNOT_START = (126, NOT_FOUND)  # a program that is missing, or lacks a library or its interpreter
 
@@ -35,13 +36,6 @@ def shell_code(return_code: int) -> int:
     return 128 - return_code if return_code < 0 else return_code
 
 
-def return_code(code: int | None) -> int:
-    """The reverse, as adapters get it: -N for signal N. A run without an exit code counts as killed."""
-    if code is None:
-        return -_SIGKILL
-    return 128 - code if 0 < code - 128 <= _LAST_SIGNAL else code
-
-
 def last_words(folder: Path) -> str:
     """The end of the log in a run's folder."""
     with suppress(FileNotFoundError), (folder / LOG).open("rb") as file:
@@ -51,7 +45,8 @@ def last_words(folder: Path) -> str:
 
 
 def exit_reason(folder: Path, exit_code: int) -> str:
-    """How the run's command ended, and its last three lines."""
-    ending = f"exit code {exit_code}" if exit_code >= 0 else f"ended by signal {-exit_code}"
+    """How the run's command ended, and its last three lines. The code is as a shell gives it."""
+    signal = exit_code - 128
+    ending = f"ended by signal {signal}" if 0 < signal <= _LAST_SIGNAL else f"exit code {exit_code}"
     lines = [line.strip() for line in last_words(folder).splitlines() if line.strip()]
     return f"{ending}: {' | '.join(lines[-3:])[-400:]}" if lines else ending

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any, Self
 
 from axqua.core.files import digest
@@ -11,15 +10,12 @@ from axqua.core.files import digest
 DISCOVERED = "discovered:"  # before the name of a part that axqua searches for, such as an imported script
 
 
-@dataclass(frozen=True, eq=False)
-class Origin(Mapping[str, str]):
+class Origin(dict[str, str]):
     """The SHA-256 of each part, under the name by which a message calls that part.
 
     A search may find other parts on another machine, or in another release, although the model is the same.
     So a `DISCOVERED` part is left out of the `key`, and is compared only where both origins have it.
     """
-
-    parts: Mapping[str, str]
 
     @classmethod
     def of(cls, contents: Mapping[str, Any]) -> Self:
@@ -41,15 +37,6 @@ class Origin(Mapping[str, str]):
         in_both = self.keys() & other.keys()
         compared = [name for name in {*self, *other} if name in in_both or not name.startswith(DISCOVERED)]
         return sorted(name.removeprefix(DISCOVERED) for name in compared if self.get(name) != other.get(name))
-
-    def __getitem__(self, name: str) -> str:
-        return self.parts[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.parts)
-
-    def __len__(self) -> int:
-        return len(self.parts)
 
 
 def _array_digest(array: Any) -> Any:

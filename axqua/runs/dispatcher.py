@@ -14,7 +14,7 @@ from axqua.jobs.queue import pause
 from axqua.runs.active_attempt import LOOK_SECONDS, ActiveAttempt
 from axqua.runs.ledger import Ledger
 from axqua.runs.records import stop_leftovers
-from axqua.runs.run import Display, Progress, Run
+from axqua.runs.run import Progress, Run
 from axqua.runs.streak import TRIES, Streak
 from axqua.solvers.solver import Trial
 
@@ -174,5 +174,4 @@ class Dispatcher:
         return run
 
     def _show(self) -> None:
-        if isinstance(self._progress, Display):
-            self._progress.show([active.shown() for active in self._active.values() if active.is_worth_showing])
+        self._progress.show([active.shown() for active in self._active.values() if active.is_worth_showing])

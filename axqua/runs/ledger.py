@@ -13,7 +13,7 @@ import numpy as np
 from axqua.core import disk
 from axqua.core.errors import AxquaError, InputError, NotInstalledError
 from axqua.core.files import digest, flush, plain
-from axqua.core.launch import CANNOT_START, LOG, Launch, last_words, return_code
+from axqua.core.launch import CANNOT_START, KILLED, LOG, Launch, last_words
 from axqua.core.origin import Origin
 from axqua.core.situations import Situation
 from axqua.core.text import listed, slug
@@ -187,8 +187,9 @@ class Ledger:
             raise InputError(f"The model changed while the job was running: {listed(changed)}. Submit again.")
 
     def _outcome_of(self, trial: Trial, attempt: Attempt) -> Outcome:
+        code = attempt.exit_code()
         try:
-            return self.solver(trial.situation).collect(attempt.folder, trial, return_code(attempt.exit_code()))
+            return self.solver(trial.situation).collect(attempt.folder, trial, KILLED if code is None else code)
         except AxquaError:
             attempt.withdraw()  # or the same error would be collected again once its cause is mended
             raise

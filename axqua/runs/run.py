@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from axqua.core.errors import SolverError
 from axqua.core.launch import LOG
@@ -85,11 +85,6 @@ class Progress(Protocol):
 
     def say(self, text: str) -> None:
         """A line for the job's log."""
-
-
-@runtime_checkable
-class Display(Protocol):
-    """A `Progress` that also shows the inside of runs."""
 
     def show(self, runs: Sequence[RunUnderWay]) -> None:
         """All runs that are under way and have lasted a moment. It is called every few seconds, and as one ends."""
