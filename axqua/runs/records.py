@@ -121,7 +121,7 @@ def stop_leftovers(runs: Path) -> None:
     """
     by_name = backends()
     for run in filter(Path.is_dir, runs.glob("[0-9]*")):
-        if (attempt := uncollected(run)) and attempt.exit_code() != 0:
+        if Attempt.last(run).exit_code() != 0 and (attempt := uncollected(run)):
             by_name[attempt.backend].stop(attempt)
             if attempt.exit_code() != 0:
                 attempt.withdraw()

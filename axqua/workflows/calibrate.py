@@ -11,7 +11,7 @@ from axqua.core.errors import InputError
 from axqua.inference.design import first_design
 from axqua.inference.settings import Settings
 from axqua.report.page import PAGE
-from axqua.report.publish import publish_calibration, refreshed_overview
+from axqua.report.publish import refreshed_overview, replace_calibration
 from axqua.report.terminal import calibration_lines
 from axqua.results.calibrated import CALIBRATION
 from axqua.results.store import Overview
@@ -64,7 +64,7 @@ def calibrate(study: Study, options: Options, progress: Progress) -> Reply:
     assert engine.fitted is not None
     fitted = campaign.among_all_targets(engine.fitted)
     found = assess(study, engine.result(), campaign.judged_runs(fitted), fitted, results, options.smoke)
-    overview = publish_calibration(study, results, found)[0]
+    overview = replace_calibration(study, results, found)
     note_up_to_date(study, campaign.runs, results)
     return _reply(overview, results)
 

@@ -124,14 +124,13 @@ def _write_left_out(inspection: Inspection) -> Path:
 
 
 def _draw(inspection: Inspection) -> list[Path]:
-    from axqua.report.positions import PointGroup, draw_positions
+    from axqua.report.targets import draw_targets
 
     all_targets = [survey.targets for survey in (*inspection.calibration, *inspection.validation)]
-    groups = [group for name in QUANTITIES if (group := PointGroup.of(name, all_targets))]
-    if not groups:
+    if not any(map(len, all_targets)):
         return []
     path = inspection.case.results / "targets.png"
-    draw_positions(path, inspection.model.outline if inspection.model else (), groups)
+    draw_targets(path, all_targets, inspection.model.outline if inspection.model else ())
     return [path]
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from axqua.core.files import plain
-from axqua.report.publish import refresh_overview
-from axqua.results.calibrated import calibration_folder, load_calibration
-from axqua.results.store import read_overview
+from axqua.report.page import PAGE
+from axqua.report.publish import refreshed_overview
+from axqua.results.calibrated import CALIBRATION, SUMMARY
 from axqua.study.study import Study
 from axqua.workflows.job import Reply
 
@@ -23,19 +23,20 @@ class FollowUpJob:
         self._results = results
         self._folder = results / kind
         self._report: Path | None = None
+        self._notices: list[str] = []
         self.lines: list[str] = []  # for the terminal
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._report = refresh_overview(self._study, self._results)
+        if (self._results / CALIBRATION / SUMMARY).is_file():  # a smoke test leaves the real calibration alone
+            self._notices = refreshed_overview(self._study, self._results).notices
+            self._report = self._results / CALIBRATION / PAGE
 
     def reply(self, data: Mapping[str, Any]) -> Reply:
         """The job's `data` and `lines`, with the results that are out of date and the places of the files."""
-        calibration = load_calibration(calibration_folder(self._study, self._results))
-        notices = read_overview(self._results, calibration, self._study).notices
-        lines = [*self.lines, *notices, f"Results: {self._folder}"]
+        lines = [*self.lines, *self._notices, f"Results: {self._folder}"]
         if self._report:
             lines.append(f"Report: {self._report}")
-        return Reply(plain({**data, "folder": self._folder, "report": self._report, "outdated": notices}), lines)
+        return Reply(plain({**data, "folder": self._folder, "report": self._report, "outdated": self._notices}), lines)

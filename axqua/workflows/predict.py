@@ -1,8 +1,6 @@
 """A prediction: the calibrated model in a situation without measurements."""
 
-from axqua.core.folders import replacing_folder
 from axqua.core.renaming import newest
-from axqua.core.text import slug
 from axqua.report.publish_follow_ups import publish_prediction
 from axqua.report.terminal import follow_up_lines
 from axqua.results.calibrated import read_calibration
@@ -32,12 +30,7 @@ def predict(study: Study, options: Options, progress: Progress) -> Reply:
             series = None
             if survey.series:  # first, since a run keeps only the hydrographs that it was made for
                 series = hydrographs(study, survey.series, calibrated.result, runs_of(survey.series))
-            made = runs_of(survey)
-            found = prediction(study, calibrated, survey, made, series)
-            solver = study.solver.of(survey.situation)
-            if survey.situation.alters_the_model and solver.capabilities.alters_model:
-                with replacing_folder(results / PredictionResult.KIND / f"model-{slug(survey.name)}") as folder:
-                    solver.deliver(folder, made[0].reported.trial)
+            found = prediction(study, calibrated, survey, runs_of(survey), series)
             publish_prediction(study, results, found)
             table = newest(found.result.stem(results).with_suffix(".csv"))
             documents.append(found.result.document() | {"table": table})
