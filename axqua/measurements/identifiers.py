@@ -29,12 +29,12 @@ def as_keys(ids: pd.Series) -> pd.Series:
 
 
 def require_unique(ids: pd.Series, rows: pd.Series, remedy: str, log: ReadingLog) -> None:
-    """Refuse each of the first few IDs that stand in several of these rows."""
+    """Refuse each of the first few IDs that stand in several rows. `rows` has their numbers, by the index of `ids`."""
     ids = as_keys(ids)
     if ids.nunique() == ids.count():
         return
     twice = ids[ids.duplicated() & ids.notna()].unique()
     for name in twice[:_SHOWN]:
-        log.refuse("repeated_id", f"the ID {quoted(name)} stands more than once.", remedy, rows[ids == name])
+        log.refuse("repeated_id", f"the ID {quoted(name)} stands more than once.", remedy, rows[ids.index[ids == name]])
     if len(twice) > _SHOWN:
         log.refuse("repeated_id", f"{len(twice) - _SHOWN:,} more IDs stand more than once.", remedy)

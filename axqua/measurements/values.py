@@ -49,9 +49,9 @@ def read_values(
     may_repeat = not from_probe and (layout.time_fields or layout.is_long or source.repeats)
     if ID in frame and (is_joined or is_sheet or layout.fields[ID].is_named) and not (may_repeat and source.at):
         once = frame.drop_duplicates([name for name in (ID, X, Y) if name in frame]) if may_repeat else frame
-        ids = once[ID] if is_sheet else _own_ids(once, from_probe)
+        ids = _own_ids(once, from_probe) if not is_sheet and (GROUP in frame or heights_of(frame)) else once[ID]
         remedy = "Give each point an ID of its own, or a gauge one position and a column `time`."
-        require_unique(ids, frame[ROW][ids.index], remedy, log)
+        require_unique(ids, frame[ROW], remedy, log)
     velocity.add_turbulence(frame, log)
     if frame[PROBE].any():  # the instrument's times tell only in which order it was carried along
         return replace(readings, frame=frame.drop(columns=[fields.TIME, fields.MOMENT], errors="ignore"), dating=None)
