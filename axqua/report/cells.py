@@ -38,7 +38,7 @@ class Judged(str):
 
 
 def rounded(value: float, digits: int) -> float:
-    """To so many significant digits, also before the decimal point."""
+    """The value to so many significant digits, also before the decimal point."""
     return float(f"{value:.{digits}g}")
 
 
@@ -47,7 +47,7 @@ def shown(value: float | None, resolution: float | None = None, digits: int = 3)
 
 
 def measure(value: float, unit: str) -> Shown:
-    """Two digits, with their unit."""
+    """The value to two digits, with its unit."""
     return Shown(f"{number(rounded(value, 2), digits=2)} {unit}", value, unit=unit)
 
 
@@ -57,19 +57,19 @@ def amount(value: float | None, unit: float = 1.0) -> Shown:
 
 
 def fixed(value: float | None, decimals: int, sign: str = "") -> Shown:
-    """With the `sign` "+", a positive value has one too."""
+    """The value to so many decimals. With the `sign` "+", a positive value has one too."""
     return shown(None) if value is None else Shown(f"{value:{sign}z.{decimals}f}", value)
 
 
 def beside(value: float | None, size: float | None) -> Shown:
-    """With the decimals that show `size` to two digits, so that a bias near 0 reads as such beside its RMSE."""
+    """The value with the decimals that show `size` to two digits, so that a bias reads well beside its RMSE."""
     if not size or size < _SMALL:
         return shown(value, digits=2)
     return fixed(value, max(0, 1 - math.floor(math.log10(rounded(size, 2)))))
 
 
 def share(value: float | None) -> Shown:
-    """All but a few is never shown as 100 %."""
+    """A share from 0 to 1 in per cent. Only the whole is shown as 100 %."""
     nearly_all = value is not None and 0.995 <= value < 1
     return Shown(f"{math.floor(1000 * (value or 0)) / 10} %" if nearly_all else percent(value), value, unit="%")
 
@@ -88,13 +88,13 @@ def stated(value: float | None) -> Shown:
 
 
 def chainages(kilometres: Sequence[float | None]) -> list[Shown]:
-    """To ten metres, or to the metre where all lie within one kilometre."""
+    """Kilometres to ten metres, or to the metre where all lie within one kilometre."""
     known = [km for km in kilometres if km is not None] or [0]
     return [fixed(km, 2 if max(known) - min(known) > 1 else 3) for km in kilometres]
 
 
 def duration(seconds: float | None) -> Shown:
-    """In the largest unit of which it has at least two. Its number stays in seconds."""
+    """A time in the largest unit of which it has at least two. Its number stays in seconds."""
     if seconds is None:
         return shown(None)
     unit = next((name for name, length in TIME_UNITS.items() if abs(seconds) >= 2 * length), "s")

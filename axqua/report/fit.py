@@ -9,9 +9,10 @@ from matplotlib.colors import to_rgba_array
 
 from axqua.core.quantities import QUANTITIES
 from axqua.report import figures
-from axqua.report.figures import BLUE, COLOURS, GREY, INK, SIGMA_CLASSES, Outline, strokes
+from axqua.report.figures import BLUE, COLOURS, GREY, INK, ORANGE, PALE, RED, SIGMA_CLASSES, Outline, strokes
 from axqua.results.fit import is_blunder
 from axqua.results.gauges import layer_rows
+from axqua.results.verification import LID, VOF
 
 _ROW = 1.95  # inches
 _ERROR_BARS = 300  # more would hide the points
@@ -71,6 +72,29 @@ def draw_validation(path: Path, table: pd.DataFrame, outline: Outline) -> None:
                 scatter.plot(*ends, color=BLUE, alpha=0.5, linewidth=0.8, label="95 % band")
             _dots(scatter, rows["measured"], rows["modelled"], rows)
             _map(plan, rows, table, outline)
+
+
+def draw_verification(path: Path, table: pd.DataFrame) -> None:
+    """For each quantity of a verification's table: the three values of each point, and how far the models differ."""
+    along = "points, by measured value"
+    groups = list(table.groupby("quantity", sort=False))
+    with figures.panels(path, 2 * len(groups), columns=2) as axes:
+        for (name, rows), values, apart in zip(groups, axes[::2], axes[1::2], strict=True):
+            rows = rows.sort_values("measured", kind="stable")
+            rank = np.arange(1, len(rows) + 1)
+            size = 0.8 * figures.marker_size(len(rows))
+            measured, error = rows["measured"], rows["error"]
+            values.vlines(rank, measured - error, measured + error, color=GREY, linewidth=0.8)
+            values.plot(rank, measured, "_", color=INK, markersize=size * 1.5, label="measured, with its error")
+            values.plot(rank, rows[LID], "o", color=BLUE, markersize=size, markerfacecolor="none", label="rigid lid")
+            values.plot(rank, rows[VOF], "x", color=ORANGE, markersize=size, label="vof")
+            values.set(title=QUANTITIES[name].label.capitalize(), xlabel=along, ylabel=QUANTITIES[name].unit)
+
+            in_errors = rows["difference"] / error
+            apart.axhspan(-1, 1, color=PALE, linewidth=0, label="within the error")
+            apart.plot(rank, in_errors.mask(rows["differs"]), "o", color=GREY, markersize=size)
+            apart.plot(rank, in_errors.where(rows["differs"]), "o", color=RED, markersize=size, label="beyond it")
+            apart.set(title="Vof minus rigid lid", xlabel=along, ylabel="in measurement errors")
 
 
 def thinned(table: pd.DataFrame) -> pd.DataFrame:

@@ -42,7 +42,7 @@ class Table(NamedTuple):
 
 
 def prediction_table(result: PredictionResult) -> Rows:
-    """A mean level of a whole valley says nothing, so the level has none."""
+    """A row for each quantity. The level has no mean, since that of a whole valley says nothing."""
     rows = [["at the wet points", "mean", "largest"]]
     for quantity, found in result.summary.items():
         mean = "" if quantity == LEVEL else shown(found.mean, 0.1)
@@ -114,7 +114,7 @@ def agreement_table(summary: Mapping[str, Agreement]) -> Rows:
 
 
 def follow_up_tables(result: FollowUpResult) -> list[Table]:
-    """Those that have a row, the main one first."""
+    """The result's tables that have a row, the main one first."""
     if isinstance(result, ValidationResult):
         tables = [Table(title, rows) for title, rows in comparison_tables(result).items()]
         tables.append(Table("Worst points", reading_table(result.worst_points)))
@@ -166,7 +166,8 @@ def _change_sentences(result: PredictionResult) -> list[str]:
     if quantity in result.change_along_river:
         subject += " along the river"
     unit = QUANTITIES[quantity].unit
-    moves, bands = [], []
+    moves = []
+    bands = []
     for move, extreme, sign in (("rise", change.highest, 1), ("fall", change.lowest, -1)):
         if extreme and round(sign * extreme.value, _DECIMALS) > 0:
             where = "" if extreme.km is None else f" at {_place(extreme)}"

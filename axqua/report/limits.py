@@ -99,7 +99,7 @@ def _parameters(summary: CalibrationResult) -> Iterator[str]:
 
 
 def _shared_errors(summary: CalibrationResult) -> str:
-    """Residuals cannot tell an error of the model from one that the measurements have in common."""
+    """On errors that readings share. It names no cause, since the residuals cannot tell the model's from theirs."""
     likely = [one for one in summary.discrepancy if 1 - one.probability_none >= _LIKELY]
     ascending = sorted((one.size if one.misfit is None else one.misfit, one.quantity) for one in likely)
     largest = {QUANTITIES[name]: size for size, name in ascending if size}

@@ -27,7 +27,8 @@ _LEAST_CHANGE = 0.002  # in the quantity's unit: a finer scale would show only h
 
 def draw_values(path: Path, found: Forecast, outline: Outline) -> None:
     """For each quantity a map, and the values with their bands along the river."""
-    table, result = found.table, found.result
+    table = found.table
+    result = found.result
     wet = (table["inside_model"] & ~table["dry_in_model"]).to_numpy()
     wet = wet if wet.any() else table["inside_model"].to_numpy()
     in_river = found.in_river if found.in_river.any() else wet
@@ -68,7 +69,8 @@ def draw_probability(path: Path, found: Forecast, outline: Outline) -> None:
 
 
 def draw_change_maps(path: Path, found: Forecast, outline: Outline) -> None:
-    table, result = found.table, found.result
+    table = found.table
+    result = found.result
     counts = {quantity: counts_for(table, quantity) for quantity in result.change}
     has_one_bed = not any(one.kind in ("bed", "mesh") for one in result.differences or ())
     if found.triangles is not None and LEVEL in counts and has_one_bed:
@@ -108,7 +110,7 @@ def _distance_label(found: Forecast) -> str:
 
 
 def _places(found: Forecast, shown: np.ndarray) -> np.ndarray:
-    """Of the points `shown`, or of all if none is."""
+    """The coordinates of the points `shown`, or of all if none is."""
     xy = found.table[["x", "y"]].to_numpy()
     return xy[shown] if shown.any() else xy
 

@@ -57,7 +57,7 @@ def draw_profile(path: Path, profile: Profile) -> None:
 
 
 def _range(line: pd.DataFrame, levels: pd.DataFrame) -> tuple[float, float]:
-    """Of the level, its band, and the measurements but for the blunders."""
+    """The lowest and the highest of the level, its band, and the measurements but for the blunders."""
     parts = line.filter(_LEVELS), levels[~is_blunder(levels)].filter(["measured"])
     values = pd.Series(np.concatenate([part.to_numpy(float).ravel() for part in parts]))
     return values.min(), values.max()
@@ -117,7 +117,7 @@ def _water(axes: Axes, line: pd.DataFrame, along: str, profile: Profile) -> None
 
 
 def _ground(axes: Axes, line: pd.DataFrame, along: str) -> None:
-    """Drawn last, since it reaches down to the lower edge."""
+    """Draw the bed. It must come last, since it reaches down to the panel's lower edge."""
     if line["bed"].notna().any():
         axes.plot(line[along], line["bed"], color=_BED, linewidth=0.9, label="bed")
         low, high = axes.get_ylim()

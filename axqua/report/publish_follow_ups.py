@@ -11,12 +11,11 @@ from axqua.core.folders import replacing_files, replacing_folder
 from axqua.core.text import slug
 from axqua.report import prediction
 from axqua.report.calibration_files import write_comparison
-from axqua.report.fit import draw_validation
+from axqua.report.fit import draw_validation, draw_verification
 from axqua.report.hydrographs import draw_boundaries, draw_series
 from axqua.report.layers import Colouring, write_mesh, write_points
 from axqua.report.maps import draw_map, write_map, write_outlines
 from axqua.report.names import figure_path, gauge_pages
-from axqua.report.verification import draw_verification
 from axqua.results.flooded_land import PROBABILITY
 from axqua.results.point_table import column_name
 from axqua.results.prediction import Forecast
@@ -44,7 +43,8 @@ def publish_validation(study: Study, results: Path, found: Validated) -> None:
 
 
 def publish_prediction(study: Study, results: Path, found: Forecast) -> None:
-    result, table = found.result, found.table
+    result = found.result
+    table = found.table
     situation = found.run.trial.situation
     solver = study.solver.of(situation)
     outline = solver.model.outline

@@ -41,11 +41,7 @@ class Sheet:
 def first_sheet(overview: Overview) -> Sheet:
     summary = overview.calibration
     validations = overview.validations
-    verdict, judgement = _judgement(summary, validations)
-    if overview.changed:
-        verdict, judgement = "warn", ["This report is out of date.", overview.notices[0]]
-    elif summary.smoke:
-        verdict, judgement = "warn", [SMOKE_NOTE]
+    verdict, judgement = _judgement(overview)
     return Sheet(
         basis=_basis(summary),
         verdict=verdict,
@@ -84,7 +80,7 @@ def _surveyed(one: Surveyed) -> str:
 
 
 def _of_a_flood(one: Surveyed) -> str:
-    """Marks and the points of an extent's edge are levels too, but a client knows them by their own names."""
+    """What was measured of a flood. Marks and an extent's edge are levels too, but have their own names here."""
     others = one.fitted | {LEVEL: one.fitted.get(LEVEL, 0) - one.n_marks - one.n_edge}
     readings = _readings({name: n for name, n in others.items() if n})
     if one.gauges:
@@ -104,7 +100,13 @@ def _readings(counts: Mapping[str, int]) -> str:
     return listed(parts)
 
 
-def _judgement(summary: CalibrationResult, validations: Sequence[ValidationResult]) -> tuple[Verdict, list[str]]:
+def _judgement(overview: Overview) -> tuple[Verdict, list[str]]:
+    summary = overview.calibration
+    validations = overview.validations
+    if overview.changed:
+        return "warn", ["This report is out of date.", overview.notices[0]]
+    if summary.smoke:
+        return "warn", [SMOKE_NOTE]
     calibrated = _fit_verdict(summary, summary.checks, "residual_size")
     if calibrated == "untested":
         return "untested", ["There is too little to judge the fit by."]
@@ -144,7 +146,7 @@ def _misses(summary: CalibrationResult) -> list[str]:
 
 
 def _fit_verdict(summary: CalibrationResult, checks: Sequence[Check], name: str) -> Verdict:
-    """By the tolerances. Without any, by the checks of this `name`, which judge the size of the residuals.
+    """The verdict of the tolerances. Without any, that of the checks of this `name` on the size of the residuals.
 
     A quantity that the calibration only compared does not count, unless a survey has nothing else.
     """
@@ -156,7 +158,7 @@ def _fit_verdict(summary: CalibrationResult, checks: Sequence[Check], name: str)
 
 
 def _values(summary: CalibrationResult) -> Rows:
-    """Of many parameters, those that the measurements determine best."""
+    """A row for each parameter, or of many for those that the measurements determine best."""
     names = list(summary.parameters)
     if len(names) > _VALUES:
         narrowest = sorted(names, key=lambda name: summary.parameters[name].width_ratio or 0)[: _VALUES // 2]

@@ -46,7 +46,7 @@ def _small_share(part: float | None) -> str:
 
 
 def situation_table(overview: Overview) -> Rows:
-    """No rows for a single situation, which has nothing to be compared with."""
+    """A row for each situation. A single one has none, since there is nothing to compare it with."""
     rows = [["situation", "use", "flow", "discharge (m³/s)", *_OF_A_PREDICTION]]
     for name, use, one in _situations(overview):
         is_flood = one.unsteady if isinstance(one, Surveyed) else one.flood
@@ -66,7 +66,7 @@ def difference_table(overview: Overview) -> Rows:
 
 
 def _answer(result: PredictionResult) -> dict[str, str]:
-    """By header. A rise is that of the river's level, where the points give one."""
+    """A prediction's cells by their header. A rise is that of the river's level, where the points give one."""
     cells: dict[str, str] = {"against": result.compare_with or ""}
     if depth := result.summary.get(DEPTH):
         cells["greatest depth (m)"] = fixed(depth.max, 2)

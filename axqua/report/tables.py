@@ -52,7 +52,7 @@ def against_threshold(check: Check) -> str:
 
 
 def condensed(checks: Sequence[Check]) -> list[Check]:
-    """Where a check is made for many subjects, the worst stands for all that have its verdict."""
+    """The checks, but of one that is made for many subjects only the worst with each verdict."""
     uses = Counter((one.topic, one.name) for one in checks)
     groups: dict[object, list[Check]] = {}
     for place, one in enumerate(checks):
@@ -87,7 +87,7 @@ def headline(summary: CalibrationResult) -> str:
 
 
 def parameter_table(summary: CalibrationResult) -> Rows:
-    """With the columns `zone` and `built` where any parameter has a zone's name, or a known built value."""
+    """A row for each parameter. The columns `zone` and `built` stand only where one of them has something there."""
     rows = [["parameter", "zone", "best", "unit", "95 % interval", "limits", "built", "verdict"]]
     for name, p in summary.parameters.items():
         best, interval = estimate_cells(p)
@@ -104,7 +104,7 @@ def estimate_cells(estimate: ParameterEstimate) -> tuple[str, str]:
 
 
 def comparison_tables(result: CalibrationResult | ValidationResult) -> dict[str, Rows]:
-    """By title."""
+    """The statistics that a calibration and a validation both have, by title."""
     return {
         "Fit": fit_table(result.fit),
         "Sources": source_table(result.fit_by_source),
@@ -114,7 +114,7 @@ def comparison_tables(result: CalibrationResult | ValidationResult) -> dict[str,
 
 
 def fit_table(fit: Mapping[str, Fit]) -> Rows:
-    """A quantity that has blunders gets a second row without them."""
+    """A row for each quantity. One that has blunders gets a second row without them."""
     header = ["quantity", "points", "bias", "relative", "RMSE", "MAE", "correlation", "within 1σ", "within 2σ"]
     rows = [[*header, "within band", "within tolerance"]]
     for name, found in fit.items():
@@ -143,7 +143,7 @@ def before_table(summary: CalibrationResult) -> Rows:
 
 
 def source_table(fit_by_source: Mapping[str, Mapping[str, Fit]]) -> Rows:
-    """No rows for a single source without a tolerance, since the fit says all of that."""
+    """A row for each source and quantity. A single source without a tolerance has none, since the fit says it all."""
     rows = [["source", "quantity", "readings", "bias", "RMSE", *TOLERANCE_HEADERS]]
     for source, fits in fit_by_source.items():
         for name, fit in fits.items():
@@ -154,7 +154,7 @@ def source_table(fit_by_source: Mapping[str, Mapping[str, Fit]]) -> Rows:
 
 
 def tolerance_cells(quantity: str, fit: Fit) -> list[str]:
-    """Under the `TOLERANCE_HEADERS`."""
+    """The cells under the `TOLERANCE_HEADERS`."""
     return [
         tolerance_text(quantity, fit.tolerance) if fit.tolerance else "",
         "" if fit.within_acceptance is None else share(fit.within_acceptance),
@@ -190,7 +190,7 @@ def file_names(files: Iterable[str]) -> dict[str, str]:
 
 
 def reading_table(readings: Sequence[Reading]) -> Rows:
-    """A column stands only where a reading has something to say in it."""
+    """A row for each reading. A column stands only where a reading has something to say in it."""
     header = ["ID", "situation", "file", "row", "km", "time", "quantity", "measured", "modelled", "difference", "in σ"]
     rows = [[*header, "tolerance", "blunder"]]
     several = len({one.situation for one in readings}) > 1
@@ -258,7 +258,7 @@ def discrepancy_table(summary: CalibrationResult) -> Rows:
 
 
 def least_squares_table(summary: CalibrationResult, most: int | None = None) -> Rows:
-    """Of all parameters, or of the `most` that act most strongly."""
+    """A row for each parameter, or for the `most` that act most strongly."""
     estimates = summary.least_squares.parameters
     strongest = sorted(estimates, key=lambda name: -(estimates[name].composite_sensitivity or 0))[:most]
     rows = [["parameter", "estimate", "standard deviation", "composite sensitivity", "most correlated with"]]

@@ -70,7 +70,7 @@ def _sheets(overview: Overview) -> Iterator[tuple[str, Mapping[str, Rows]]]:
 
 
 def _parameter_table(summary: CalibrationResult) -> Rows:
-    """With what only the first sheet of the page says of each."""
+    """The table of the parameters, with what only the first sheet of the page says of each."""
     more = [["friction law", "meaning"], *([one.law or "", one.comment or ""] for one in summary.parameters.values())]
     return filled([[*row, *own] for row, own in zip(tables.parameter_table(summary), more, strict=True)], *more[0])
 

@@ -51,7 +51,7 @@ def judged(
 
 
 def acceptance_checks(checker: Checker, fit: Fit) -> list[Check]:
-    """Of one quantity of one source: the share of its readings within the tolerance, and the peak of a gauge."""
+    """The checks of one quantity of one source: the share within the tolerance, and the peak of its worst gauge."""
     if fit.tolerance is None or fit.within_acceptance is None:
         return []
     label = f"share within {tolerance_text(checker.quantity, fit.tolerance)}"

@@ -54,7 +54,10 @@ class Assessment:
 def assess(
     study: Study, posterior: EngineResult, runs: Runs, fitted: np.ndarray, results: Path, smoke: bool
 ) -> Assessment:
-    """`runs` has a run per survey for each parameter set. `fitted` marks the engine's outputs among all targets."""
+    """Work out the result of a calibration, with its checks and its tables. Starts no run.
+
+    `runs` has a run per survey for each parameter set. `fitted` marks the engine's outputs among all targets.
+    """
     nearest = _nearest_runs(posterior, runs)
     highest = int(np.argmax([study.discharge(survey.situation) or 0 for survey in study.calibration]))
     axis = find_river_axis(study, nearest[highest])
@@ -125,7 +128,7 @@ def assess(
 
 
 def _discharge_factor(posterior: EngineResult, survey: Survey) -> float:
-    """By which the best values scale the survey's stated discharge."""
+    """The factor by which the best values scale the survey's stated discharge."""
     best = posterior.space.named(posterior.best)
     return best.get(DISCHARGE_FACTOR, 1) * best.get(discharge_of(survey.name), 1)
 
@@ -136,7 +139,7 @@ def _by_survey(study: Study, values: np.ndarray) -> list[np.ndarray]:
 
 
 def _modelled(study: Study, posterior: EngineResult, runs: Runs, fitted: np.ndarray) -> list[Modelled]:
-    """From the runs at the best values. Without them, the emulator gives the fitted targets."""
+    """Each survey's values in the runs at the best values. Without those, the emulator gives the fitted targets."""
 
     def among_all(of_fitted: np.ndarray) -> np.ndarray:
         values = np.full(len(fitted), np.nan)
@@ -186,7 +189,7 @@ def _notes(
 
 
 def _built_fit(posterior: EngineResult, learned: pd.DataFrame) -> BuiltFit:
-    """From a run that had the built values, else from the emulator. `learned` has a row for each of its outputs."""
+    """The fit in a run with the built values, or else in the emulator. `learned` has a row for each output."""
     space = posterior.space
     built = np.array([parameter.built for parameter in space], float)
     if unknown := [parameter.name for parameter in space if parameter.built is None]:

@@ -31,7 +31,7 @@ class Calibrated:
 
 
 def load_calibration(folder: Path) -> CalibrationResult:
-    """Raises `FileNotFoundError` without one, and `ValueError` for a damaged one.
+    """The calibration in `folder`. Raises `FileNotFoundError` without one, and `ValueError` for a damaged one.
 
     Where the hidden file of the result is missing, it is taken from the summary, without the validations' checks.
     """
@@ -42,7 +42,7 @@ def load_calibration(folder: Path) -> CalibrationResult:
 
 
 def calibration_folder(study: Study, results: Path) -> Path:
-    """A smoke test takes the real calibration if it has none."""
+    """The folder of the calibration in `results`. A smoke test that has none takes the real one."""
     folders = [results / CALIBRATION, study.case.results / CALIBRATION]
     return next((folder for folder in folders if (folder / SUMMARY).is_file()), folders[0])
 
@@ -58,7 +58,7 @@ def calibration_notice(changed: Sequence[str]) -> str:
 
 
 def read_calibration(study: Study, results: Path) -> Calibrated:
-    """For a job to build on. Raises `InputError` if there is none, it is damaged, or the model has changed since."""
+    """The calibration to build on. Raises `InputError` if there is none, it is damaged, or the model has changed."""
     for place in (results, study.case.results):
         recover(place / CALIBRATION)
     submit = f'`axqua submit "{study.case.file}" --kind calibration`'

@@ -109,10 +109,12 @@ class Comparison:
 
     @classmethod
     def of(cls, study: Study, modelled: Sequence[Modelled], axis: RiverAxis | None) -> Self:
-        """`axis` gives the river kilometres. Without it there are no profiles."""
+        """Compare each survey with its modelled values. `axis` gives the kilometres, which a profile needs."""
         solvers = {one.survey.name: study.solver.of(one.survey.situation) for one in modelled}
         tolerances = partial(tolerances_of, study.case)
-        tables, profiles, extents = [], {}, {}
+        tables = []
+        profiles = {}
+        extents = {}
         for one in modelled:
             name = one.survey.name
             solver = solvers[name]
@@ -145,7 +147,7 @@ class Comparison:
 
     @property
     def fit_by_source(self) -> dict[str, dict[str, Fit]]:
-        """A name that stands in several situations gets the situation appended."""
+        """By source and quantity. A source that stands in several situations gets the situation appended."""
         uses = Counter(source for source, _ in self._source_fits)
         return {key[0] if uses[key[0]] == 1 else ", ".join(key): fit for key, fit in self._source_fits.items()}
 
@@ -174,7 +176,7 @@ class Comparison:
 
     @property
     def notes(self) -> list[str]:
-        """On measured points that the model leaves dry. A high-water mark or an extent's edge may well be dry."""
+        """A note on measured points that the model leaves dry, unless all are high-water marks or an extent's edge."""
         dry = self.residuals[self.residuals["dry_in_model"] == 1]
         points = dry.drop_duplicates(["situation", "source", "id", "x", "y", "z", "time", "statistic"])
         marks = ((points["statistic"] == MAXIMUM) & (points["quantity"] == LEVEL)).sum()
@@ -201,14 +203,14 @@ class Comparison:
 
 
 def blunders(table: pd.DataFrame, most: int) -> list[Reading]:
-    """The `most` that lie farthest off, in the order of their files."""
+    """The `most` blunders that lie farthest off, in the order of their files."""
     found = table[is_blunder(table)]
     largest = np.argsort(-found["difference_in_sigmas"].abs().to_numpy(), kind="stable")[:most]
     return Reading.each(found.iloc[np.sort(largest)])
 
 
 def worst_points(table: pd.DataFrame, count: int = _WORST) -> list[Reading]:
-    """Those that use most of their tolerance; without any tolerance, the largest differences in sigmas.
+    """The readings that use most of their tolerance; without any tolerance, the largest differences in sigmas.
 
     A gauge stands once, with its worst reading.
     """

@@ -16,7 +16,7 @@ from axqua.study.study import Study
 
 
 class Conditions(Record):
-    """Of the run of one situation. What the solver does not tell is None."""
+    """The boundary values and the mass balance of one run. What the solver does not tell is None."""
 
     boundaries: dict[str, str]  # in words, by name
     duration: Number  # s of an unsteady flow
@@ -40,7 +40,7 @@ def conditions(study: Study, run: Run) -> Conditions:
 
 
 def boundaries_of(solver: Solver, situation: Situation) -> Iterator[Boundary]:
-    """Of a steady run only the final values, since a ramp before them does not count."""
+    """The situation's boundaries. A steady one has only their final values, since a ramp before them does not count."""
     is_steady = not solver.timeline(situation).unsteady
     for one in solver.model.facts.boundaries(situation, solver.model.inflows):
         has_ramp = is_steady and not isinstance(one.values, str)
@@ -57,7 +57,7 @@ def _in_words(boundary: Boundary) -> str:
 
 
 def model_description(model: Model, run: Run) -> dict[str, str]:
-    """In words, by subject. The solver's version is that of the `run`."""
+    """The model in words, by subject. The solver's version is that of the `run`."""
     version = model.facts.version(run.folder)
     return {
         "solver": f"{model.label}, version {version}" if version else model.label,

@@ -27,12 +27,13 @@ class Difference(Record):
 
 
 def expected_differences(study: Study) -> dict[str, list[Difference]]:
-    """By the name of each compared prediction, from the files alone and at the calibrated values if there are any.
+    """The differences of each compared prediction, from the files alone, at the calibrated values if there are any.
 
     Raises `InputError` for each that differs in nothing, and for a copy of an earlier calibration's model.
     """
     best = _best_values(study)
-    found, problems = {}, []
+    found = {}
+    problems = []
     for survey in study.prediction:
         try:
             states = [survey.present, survey] if survey.present else [survey]
@@ -53,7 +54,7 @@ def expected_differences(study: Study) -> dict[str, list[Difference]]:
 
 
 def proven_differences(study: Study, present: Run, planned: Run) -> list[Difference]:
-    """As read back from both runs. Raises `SolverError` if they lack a bed or a roughness that the files have."""
+    """The differences as read back from both runs. Raises `SolverError` if they lack one that the files have."""
     solvers = [(study.solver.of(run.trial.situation), run) for run in (present, planned)]
     expected = differences(*(solver.setup(run.trial) for solver, run in solvers))
     found = differences(*(solver.setup(run.trial, run.folder) for solver, run in solvers))

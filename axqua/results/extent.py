@@ -42,7 +42,7 @@ class ExtentMap:
 
 
 def compare_extent(solver: Solver, survey: Survey, run: Run) -> ExtentMap | None:
-    """None where no extent was observed, or the run cannot answer between its points."""
+    """Both extents on one grid. None where none was observed, or the run cannot answer between its points."""
     if not (len(survey.extents) and (found := water_on_grid(solver, run, _CELLS, (LEVEL, DEPTH), at_peak=True))):
         return None
     grid, water = found

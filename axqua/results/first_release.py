@@ -28,7 +28,7 @@ _STATED = ("name", "prescribed_flowrate", "inflows", "prescribed_elevation", "du
 
 
 def origin_of_calibration(study: Study, calibration: CalibrationResult, today: Origin) -> Origin:
-    """Its provenance has the model and the problem."""
+    """The origin of a calibration, whose provenance has the model and the problem."""
     return Origin(_with_calibrated_model(study, calibration, today) | {PROBLEM: calibration.provenance.problem})
 
 
@@ -40,7 +40,7 @@ def origin_of_follow_up(
     survey: Survey | None,
     results: Path,
 ) -> Origin:
-    """Of a validation or a prediction of this `survey`. A verification has none, and cannot be shown to be current."""
+    """The origin of a follow-up on this `survey`. A verification has none, and cannot be shown to be current."""
     if not survey:
         return Origin({**today, "how the vof case is recorded": _UNKNOWN})
     parts = _with_calibrated_model(study, calibration, today) | {SITUATION: _UNKNOWN, survey_part(survey): _UNKNOWN}
@@ -73,7 +73,7 @@ def _has_situation(study: Study, survey: Survey, result: Mapping[str, Any], runs
 
 
 def _has_discharge_error(study: Study, survey: Survey, runs: Path) -> bool:
-    """Only the runs at the two ends of the discharge's band show which `discharge_error` a result had."""
+    """Whether the result had today's `discharge_error`, which only the runs at the ends of its band show."""
     middle = plain(survey.situation.described())
     stored = [read_json(record)["situation"] for record in runs.glob(f"*/{RECORD}")]
     stored_ends = [situation for situation in stored if situation["name"] == survey.name and situation != middle]

@@ -56,7 +56,7 @@ class Fit(Record):
 
     @classmethod
     def of(cls, measured: ArrayLike, modelled: ArrayLike, error: ArrayLike) -> Self:
-        """Points without a modelled value are left out."""
+        """The statistics of the points that have a modelled value."""
         columns = np.array([measured, modelled, error], float)
         given, found, sigma = columns[:, np.isfinite(columns[:2]).all(axis=0)]
         if not len(given):
@@ -84,7 +84,7 @@ class Fit(Record):
 
 
 def fit_by_quantity(table: pd.DataFrame) -> dict[str, Fit]:
-    """With `within_band`, `within_acceptance` and `without_blunders` where the table has the columns for them."""
+    """The fits, with `within_band`, `within_acceptance` and `without_blunders` where the table has their columns."""
     numbers = table.filter(["measured", "modelled", "error", "blunder_probability", "low95", "high95", "tolerance"])
     fits = {}
     for name, rows in numbers.groupby(table["quantity"], sort=False):

@@ -16,7 +16,10 @@ PROBABILITY = "flood_probability"
 def flooded_land(
     study: Study, survey: Survey, made: BandRuns, down: np.ndarray, up: np.ndarray, model_error: float
 ) -> Flooding:
-    """`down` and `up` are the halves of the depth's band, and `model_error` is its structural part, all in m."""
+    """Each point's chance of flooding, and its depth at the upper end of the band.
+
+    `down` and `up` are the halves of the depth's band, and `model_error` is its structural part, all in m.
+    """
     frames = frames_of(study.solver, made.centre)
     if frames and frames.mesh.are_nodes(survey.points.x, survey.points.y):
         return flooding(_water(survey, made, down, up, frames.mesh.triangles))

@@ -75,7 +75,7 @@ def peak_of(record: pd.DataFrame) -> int:
 
 
 def gauge_fits(table: pd.DataFrame, solvers: Mapping[str, Solver]) -> dict[str, GaugeFit]:
-    """`solvers` are by situation. All readings count, blunders too."""
+    """The statistics of each record, by the names of `records`. Blunders count. `solvers` are by situation."""
     numbers = table.filter(["time", "measured", "modelled", "blunder_probability"])
     fits = {}
     for name, rows in records(table).items():

@@ -38,7 +38,7 @@ class LeastSquaresView:
 
 
 def least_squares_view(posterior: EngineResult, quantities: pd.Series) -> LeastSquaresView:
-    """`quantities` names the quantity of each output."""
+    """The least-squares estimate and the sensitivities. `quantities` names the quantity of each output."""
 
     def named(values: Any) -> dict[str, Any]:
         return dict(zip(space.names, values, strict=True))

@@ -40,7 +40,7 @@ class Mapped:
     notes: list[str]
 
     def fields(self) -> dict[str, Record | float]:
-        """Of the prediction's result."""
+        """What the prediction's result keeps of it."""
         return {
             "flooded_area": Banded(**{extent: self.flood.area(extent) for extent in self.extents}),
             "flooded_volume": Banded(**{extent: self.flood.volume(extent) for extent in self.extents}),
@@ -50,7 +50,7 @@ class Mapped:
 
 
 def mapped(study: Study, survey: Survey, frames: Frames, table: pd.DataFrame) -> Mapped:
-    """`table` is the prediction at the nodes of the `frames`."""
+    """Map a prediction, whose `table` is at the nodes of the `frames`."""
     solver = study.solver.of(survey.situation)
     mesh = frames.mesh
     terrain = study.case.geodata.terrain

@@ -21,14 +21,14 @@ _BATCHES = 16  # as long as that leaves so many means; chance alone correlates f
 
 
 def checks_in_space(checker: Checker, rows: pd.DataFrame, allowed_for: bool) -> list[Check]:
-    """`rows` are no readings of gauges. `allowed_for` says whether the intervals are safe from a pattern."""
+    """Check residuals that belong to no gauge. `allowed_for` says whether the intervals are safe from a pattern."""
     if rows.empty or rows["difference_in_sigmas"].std() <= _FAINT:
         return []
     return [_neighbours(checker, rows, allowed_for), _trend(checker, rows)]
 
 
 def checks_in_time(checker: Checker, rows: pd.DataFrame, allowed_for: bool) -> list[Check]:
-    """One for each gauge, of what the error model has left of its residuals."""
+    """Check each gauge for a memory in what the error model has left of its residuals."""
     checks = []
     for gauge, record in rows[["gauge", "time", "innovation", "difference_in_sigmas"]].groupby("gauge", sort=False):
         is_whitened = record["innovation"].notna().any()
@@ -67,7 +67,7 @@ def _trend(checker: Checker, rows: pd.DataFrame) -> Check:
 
 
 def _autocorrelation(checker: Checker, left: np.ndarray, allowed_for: bool) -> Check:
-    """At the length of the batches where it is furthest beyond chance. `left` is in sigmas."""
+    """Check the means of batches of `left`, in sigmas, at the length where they are furthest beyond chance."""
 
     def at(batch: int) -> tuple[float, float]:
         return residuals.autocorrelation(left, batch), min(CHANCE / math.sqrt(len(left) // batch), 1)

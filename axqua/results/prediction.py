@@ -115,7 +115,7 @@ class Forecast:
 def prediction(
     study: Study, calibrated: Calibrated, survey: Survey, made: Sequence[BandRuns], series: Hydrographs | None = None
 ) -> Forecast:
-    """`made` has the survey's runs, and then those of the present state if it is compared with one."""
+    """Work out a prediction. `made` has the survey's runs, and then those of a present state to compare with."""
     run = made[0].reported
     table, band_notes = prediction_table(study, survey, calibrated.result, made)
     inside = table["inside_model"].to_numpy()
@@ -166,7 +166,7 @@ def prediction(
 def _map(
     study: Study, calibrated: Calibrated, survey: Survey, made: Sequence[BandRuns], table: pd.DataFrame
 ) -> Mapped | None:
-    """None without a mesh. Unless the `table` is at its nodes, the same runs are read there."""
+    """The map; None without a mesh. Unless the `table` is at its nodes, the same runs are read there."""
     frames = frames_of(study.solver, made[0].reported)
     if not (frames and {LEVEL, DEPTH, SPEED} <= set(survey.quantities)):
         return None
@@ -204,7 +204,7 @@ def _changes(table: pd.DataFrame, quantities: Sequence[str], axis: RiverAxis | N
 
 
 def _change(table: pd.DataFrame, counts: np.ndarray, quantity: str, axis: RiverAxis | None) -> Change:
-    """Over the points that `counts` marks. With an `axis`, the extremes get their kilometre."""
+    """The change at the points that `counts` marks. With an `axis`, the extremes get their kilometre."""
     rows = with_band(table, column_name(quantity, "change"))[counts]
     if rows.empty:
         return Change(n=0)

@@ -49,7 +49,7 @@ class Profile:
 def longitudinal_profile(
     solver: Solver, survey: Survey, run: Run | None, axis: RiverAxis, table: pd.DataFrame
 ) -> Profile | None:
-    """`table` has the survey's residuals with their `km`. None where nothing gives a level along the river.
+    """The profile of the survey's residuals `table`, which has their `km`. None where nothing gives a level.
 
     The level comes from `run` where that can answer between the points, and else joins the modelled points.
     """
@@ -91,7 +91,7 @@ def _deepest(solver: Solver, run: Run | None, soundings: np.ndarray) -> np.ndarr
 
 
 def _level_and_bed(solver: Solver, water: Output | None, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """At the places `xy`, from the run's level and depth there. The level is NaN on dry land, and without a run."""
+    """The level and the bed at the places `xy`, from the `water` there. The level is NaN without that, or if dry."""
     if water is None:
         return np.full(len(xy), np.nan), solver.bed(xy[:, 0], xy[:, 1])
     level, depth = water.values.T
@@ -99,7 +99,7 @@ def _level_and_bed(solver: Solver, water: Output | None, xy: np.ndarray) -> tupl
 
 
 def _at_moment(table: pd.DataFrame, statistic: str) -> pd.DataFrame:
-    """The readings that belong to the moment shown. A gauge's peak stands against the model's."""
+    """The readings of the moment that the profile shows. For a maximum, a gauge gives its peak and the model's."""
     table = table.reset_index(drop=True)
     single = table["time"].isna() & table["quantity"].isin([LEVEL, DEPTH, SPEED])
     parts = [table[single & table["statistic"].isin(["", statistic or END])]]
@@ -113,7 +113,7 @@ def _at_moment(table: pd.DataFrame, statistic: str) -> pd.DataFrame:
 
 
 def _as_levels(solver: Solver, table: pd.DataFrame) -> pd.DataFrame:
-    """A depth stands on the model's bed. Where the model is dry, a depth says nothing about its level."""
+    """The rows of levels, and those of depths raised by the model's bed. A depth where the model is dry is dropped."""
     is_wet_depth = (table["quantity"] == DEPTH) & (table["dry_in_model"] != 1)
     rows = table[(table["quantity"] == LEVEL) | is_wet_depth]
     bed = np.zeros(len(rows))

@@ -91,7 +91,7 @@ def _unless_outvoted(together: Check, apart: Sequence[Check]) -> Check:
 
 
 def _with_findings(table: pd.DataFrame, errors: ErrorFindings | None) -> pd.DataFrame:
-    """With the error model's `scale` and `innovation`, or NaN, and whether it has `left_out` a row as a blunder."""
+    """The table with the error model's `scale` and `innovation`, or NaN, and the blunders that it has `left_out`."""
     scale, innovation, probability = np.full((3, len(table)), np.nan)
     if errors and errors.scale is not None:
         fitted = table["fitted"].to_numpy(bool)
@@ -118,7 +118,7 @@ def _size(checker: Checker, in_sigmas: pd.Series, scope: str, sources: int = 1) 
 
 
 def _bias(checker: Checker, rows: pd.DataFrame, scope: str) -> Check:
-    """Precise readings count more in its value. Its advice has the plain mean of the tables too, if that differs."""
+    """Check the mean residual in sigmas. The advice names the plain mean of the tables, and the weighted one."""
     mean = float(rows["difference_in_sigmas"].mean())
     weighted = mean / float((1 / rows["error"]).mean())
     plain = _offset(float(rows["difference"].mean()), checker.quantity)
@@ -136,7 +136,7 @@ def _offset(difference: float, quantity: str) -> str:
 
 
 def _understated(checker: Checker, rows: pd.DataFrame) -> Check:
-    """From the error model, which tells the scatter of single readings from what neighbours have in common."""
+    """Check the scatter of single readings, which the error model tells from what neighbours have in common."""
     label = "independent errors over stated ones"
     scale = float(rows["scale"].max())
     if len(rows) < _JUDGED_BY_OTHERS and scale <= UNDERSTATED:
@@ -150,7 +150,7 @@ def _understated(checker: Checker, rows: pd.DataFrame) -> Check:
 
 
 def _outliers(checker: Checker, rows: pd.DataFrame, has_error_model: bool) -> Check:
-    """The blunders. Where the calibration sought none, the same test is made now."""
+    """Check the number of blunders. Where the calibration sought none, the same test is made now."""
     if len(rows) < _JUDGED_BY_OTHERS and not rows["left_out"].any():
         return checker.untested("outliers", "outliers", 0, "There are too few readings for one to stand out.")
     found = rows[rows["left_out"] if has_error_model else _blunder_probability(rows) > BLUNDER]
@@ -164,7 +164,7 @@ def _outliers(checker: Checker, rows: pd.DataFrame, has_error_model: bool) -> Ch
 
 
 def _blunder_probability(rows: pd.DataFrame) -> np.ndarray:
-    """Of the residuals of one quantity in one situation."""
+    """Each row's chance of being a blunder. The rows are the residuals of one quantity in one situation."""
     from axqua.inference.error_model.blunders import blunders_against  # loads scipy, which showing results can spare
 
     observations = Observations(

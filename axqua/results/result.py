@@ -17,7 +17,7 @@ Bound = Literal["at most", "at least"]
 
 
 class Record(BaseModel):
-    """It takes numpy's numbers, and holds None for NaN. Its JSON has the keys that it was given."""
+    """A frozen record that takes numpy's numbers, and holds None for NaN. Its JSON has the keys that were given."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 

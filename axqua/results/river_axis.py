@@ -38,7 +38,7 @@ class RiverAxis(Record):
 
     @classmethod
     def along(cls, source: str, vertices: np.ndarray, km: np.ndarray, count: int = _VERTICES) -> Self:
-        """With `count` even steps, rounded to a millimetre."""
+        """The line through the `vertices` in `count` even steps, rounded to a millimetre."""
         x, y, km = _evenly(vertices, km, count)
         return cls(source=source, x=x.round(3), y=y.round(3), km=km.round(6))
 
@@ -98,12 +98,11 @@ def find_river_axis(study: Study, run: Run, known: RiverAxis | None = None) -> R
     if known:
         return known
     x, y, km = np.hstack([_places(survey.targets) for survey in study.calibration])
-    source, vertices = "flow", _flow_path(study, run)
-    if vertices is None:
-        source, vertices = "survey", _survey_path(np.column_stack([x, y]), km)
+    of_flow = _flow_path(study, run)
+    vertices = _survey_path(np.column_stack([x, y]), km) if of_flow is None else of_flow
     if vertices is None:
         return None
-    axis = RiverAxis.along(source, vertices, distance_along(vertices) / 1000)
+    axis = RiverAxis.along("survey" if of_flow is None else "flow", vertices, distance_along(vertices) / 1000)
     has_km = np.isfinite(km)
     if len(np.unique(km[has_km])) < 2:
         return axis

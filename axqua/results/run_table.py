@@ -29,7 +29,7 @@ class FailedRun(Record):
 
 
 def table(runs: Runs) -> pd.DataFrame:
-    """`runs.csv`. Joined side by side, since a parameter may be named like another column."""
+    """The table of `runs.csv`. Its parts are joined side by side, since a parameter may be named like a column."""
     numbered = _numbered(runs)
     rows = [
         (number, run.trial.situation.name, "ok" if run.ok else "failed", run.reason, run.seconds, run.simulated_seconds)

@@ -65,7 +65,7 @@ class _Curves:
 
 
 def hydrographs(study: Study, survey: Survey, calibration: CalibrationResult, made: Sequence[BandRuns]) -> Hydrographs:
-    """`survey` has the readings. `made` has its runs, and then those of the present state if it is compared."""
+    """The hydrographs of the survey's readings. `made` has its runs, and then those of a present state, if any."""
 
     def by_place(banded: dict[str, np.ndarray]) -> pd.Series:
         return pd.Series(pd.DataFrame(banded).to_dict("records"))

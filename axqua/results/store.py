@@ -74,7 +74,7 @@ class Overview:
 
 
 def read_overview(results: Path, calibration: CalibrationResult, study: Study | None) -> Overview:
-    """Without a `study`, as while the case has a problem, nothing is known to have changed."""
+    """Read the follow-ups. Without a `study`, as while the case has a problem, nothing is known to have changed."""
     current = {}
     outdated = {}
     for kind in FOLLOW_UPS:
@@ -88,7 +88,7 @@ def read_overview(results: Path, calibration: CalibrationResult, study: Study | 
 def why_outdated(
     study: Study | None, calibration: CalibrationResult, result: FollowUpResult, results: Path
 ) -> Outdated | None:
-    """None if all that the result was made from is still so."""
+    """Why the result does not count. None if all that it was made from is still so."""
     survey = None
     if study and not isinstance(result, VerificationResult):
         survey = _survey_of(study, result)
@@ -135,7 +135,7 @@ def _position(study: Study | None, result: FollowUpResult) -> tuple[int, float]:
 
 
 def _survey_of(study: Study, result: FollowUpResult) -> Survey | None:
-    """That of the case file with the result's name, or else that of a sweep, whose name tells its discharge."""
+    """The survey with the result's name: of the case file, or else of a sweep, whose name tells its discharge."""
     for survey in getattr(study, result.KIND):
         if survey.name == result.name:
             return survey

@@ -28,7 +28,7 @@ _QUANTITIES = (LEVEL, DEPTH, SPEED)
 def suggestions(
     study: Study, posterior: EngineResult, runs: list[Run], reference: Run, fitted: pd.DataFrame, axis: RiverAxis | None
 ) -> list[Suggestion]:
-    """`runs` are those of one situation, and `reference` is the one nearest the best values.
+    """The best further measurements in the situation of the `runs`, of which `reference` is nearest the best values.
 
     A new reading is taken to be as good as those of the `fitted` residuals have turned out, or else as stated.
     """
@@ -68,7 +68,7 @@ def suggestions(
 
 
 def _error(study: Study, fitted: pd.DataFrame, quantity: str, values: np.ndarray) -> np.ndarray:
-    """That of an instrument, but no less than the model's misfit of that quantity so far."""
+    """The error of a new reading: the instrument's, but no less than the model's misfit of that quantity so far."""
     settings = study.case.calibration
     misfit = fitted.loc[fitted["quantity"] == quantity, "difference"]
     stated = np.hypot(settings.own_error(quantity), settings.relative_error(quantity) * values)

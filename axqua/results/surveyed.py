@@ -34,7 +34,7 @@ class Surveyed(Record):
 
 
 def surveyed(study: Study, survey: Survey, run: Run, fitted: np.ndarray, factor: float) -> Surveyed:
-    """`fitted` marks the targets that were learned from, and `factor` is the calibrated one on the discharge."""
+    """Count a survey's points. `fitted` marks those learned from, and `factor` is calibrated on the discharge."""
     targets = survey.targets
     counts = np.bincount(targets.column[fitted], minlength=len(targets.quantities))
     points = targets.point[fitted]

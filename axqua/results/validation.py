@@ -74,7 +74,7 @@ class Validated:
 
 
 def validation(study: Study, calibrated: Calibrated, survey: Survey, run: Run, bands: Bands | None) -> Validated:
-    """`run` is the survey's situation at the best values."""
+    """Compare the survey with the `run` of its situation at the best values."""
     targets = survey.targets
     inside = points_inside(survey, run)
     ends = [end[targets.point, targets.column] for end in (bands.low95, bands.high95)] if bands else []
@@ -157,7 +157,8 @@ def _point_table(
     survey: Survey, measured: list[str], output: Output, inside: np.ndarray, bands: Bands | None
 ) -> pd.DataFrame:
     """The validation's CSV. Its booleans are spelled as existing users' scripts expect them."""
-    points, targets = survey.points, survey.targets
+    points = survey.points
+    targets = survey.targets
     value, error = np.full((2, *output.values.shape), np.nan)
     value[targets.point, targets.column] = targets.value
     error[targets.point, targets.column] = targets.error

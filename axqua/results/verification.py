@@ -114,7 +114,7 @@ def _left_out(table: pd.DataFrame) -> Iterator[str]:
 
 
 def _unlike(lid_model: Model, vof_model: Model) -> Iterator[str]:
-    """Causes of a difference that are not the free surface."""
+    """A note for each setting in which the two cases differ, since it may cause a difference too."""
     of_lid, of_vof = (
         {"discharge in m3/s": sum(one.inflows.values()), **one.constants} for one in (lid_model, vof_model)
     )

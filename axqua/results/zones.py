@@ -54,7 +54,7 @@ def name_of(parameter: Parameter, names: Mapping[str, str]) -> str | None:
 def zone_map(
     model: Model, space: ParameterSpace, estimates: Mapping[str, ParameterEstimate], names: Mapping[str, str]
 ) -> ZoneMap | None:
-    """None unless at least two parameters set zones, and the model tells where they lie."""
+    """The zones on a grid. None unless at least two parameters set zones, and the model tells where they lie."""
     from scipy.spatial import KDTree
 
     owners = {name: parameter for parameter in space for name in parameter.zones if name in model.zone_nodes}
