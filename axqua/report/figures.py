@@ -56,8 +56,8 @@ _LOW = 1.2  # lower panels have no room for a third label everywhere
 _SCALE_DROP = 0.38  # from a map down to its scale bar, which stands beside the label of x
 _MAP = (0.95, WIDTH - 2.05)  # leaves room for seven digits, and for a colour bar with its labels
 _STACK = (0.9, WIDTH - 1.1)
-_CELL = 0.03  # of a map on which single points cannot be told apart
-_LEAST_DOT = 2.2  # points, as wide as such a cell
+_CELL = 0.02  # of a map on which single points cannot be told apart
+_LEAST_DOT = 2.2  # points; smaller dots are hardly seen
 DOTS = 5000  # on a map; more would hide one another
 
 
@@ -201,6 +201,8 @@ def colour_points(axes: Axes, xy: np.ndarray, values: np.ndarray, **look: Any) -
     cell = ((y - south) / (north - south) * up).astype(int) * across + ((x - west) / (east - west) * across).astype(int)
     with np.errstate(invalid="ignore"):
         means = np.bincount(cell, values, across * up) / np.bincount(cell, minlength=across * up)
+    if "norm" not in look:  # the scale spans all values, also those that the means hide
+        look = {"vmin": values.min(), "vmax": values.max()} | look
     return paint(axes, means.reshape(up, across), (west, east, south, north), **look)
 
 

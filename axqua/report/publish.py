@@ -6,7 +6,7 @@ A finished case answers again without assessing or drawing anything, so the libr
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from axqua.core.folders import kept_folders, replacing_files, replacing_folder
+from axqua.core.folders import replacing_files, replacing_folder
 from axqua.report.page import PAGE, write_page
 from axqua.report.workbook import WORKBOOK, write_workbook
 from axqua.results.calibrated import CALIBRATION, RESULT, SUMMARY, load_calibration
@@ -15,13 +15,6 @@ from axqua.study.study import Study
 
 if TYPE_CHECKING:
     from axqua.results.assessment import Assessment
-
-
-def publish_calibration(study: Study, results: Path, found: "Assessment") -> tuple[Overview, list[Path]]:
-    """The earlier form of `replace_calibration`, until its callers have switched."""
-    kept = kept_folders(results / CALIBRATION)
-    overview = replace_calibration(study, results, found)
-    return overview, [folder for folder in kept_folders(results / CALIBRATION) if folder not in kept]
 
 
 def replace_calibration(study: Study, results: Path, found: "Assessment") -> Overview:
@@ -35,17 +28,6 @@ def replace_calibration(study: Study, results: Path, found: "Assessment") -> Ove
         write_calibration(folder, found, study)
         _write_views(folder, folder, overview)
     return overview
-
-
-def refresh_overview(study: Study, results: Path) -> Path | None:
-    """Make the summary, the workbook and the page anew from the stored results.
-
-    Returns the page; None without a calibration.
-    """
-    if not (results / CALIBRATION / SUMMARY).is_file():  # a smoke test leaves the real calibration alone
-        return None
-    refreshed_overview(study, results)
-    return results / CALIBRATION / PAGE
 
 
 def refreshed_overview(study: Study, results: Path) -> Overview:
