@@ -30,7 +30,7 @@ _MOST_EMPTY_RUNS = 3  # the smallest first design; fewer runs may be empty becau
 class Campaign:
     def __init__(self, study: Study, results: Path, progress: Progress, settings: Settings, smoke: bool) -> None:
         self.study = study
-        self.runner = Runner(study, results, progress)
+        self._runner = Runner(study, results, progress)
         self.runs: list[Row] = []
         self.batches: list[Batch] = []  # the same runs, in the batches in which they were chosen
         self._progress = progress
@@ -41,20 +41,20 @@ class Campaign:
         self._blank_trials = [replace(trial(one, {}, smoke), needs_derivatives=needed) for one in study.calibration]
         self._used = np.concatenate([survey.targets.used for survey in study.calibration])
         self._with_derivatives: list[Row] = []
-        self.plan_file = self.runner.ledger.store.folder / f"plan-{self._plan_key()}.json"
+        self.plan_file = self._runner.ledger.store.folder / f"plan-{self._plan_key()}.json"
         self._plan: list[ParameterSets] = []  # as it is on the disk
 
     def prepare(self, parameter_sets: Iterable[np.ndarray]) -> list[Path]:
         """Write the input files of these runs, and return their folders."""
-        return list(map(self.runner.ledger.prepare, self._trials(map(self._space.named, parameter_sets))))
+        return list(map(self._runner.ledger.prepare, self._trials(map(self._space.named, parameter_sets))))
 
     def resume(self, fresh: bool) -> None:
         """Take in the runs of the stored plan, and make those that it lacks. A changed model starts over."""
         self._plan = self._stored_plan()
         if self._plan and not fresh:  # before a repeat is started beside them
-            self.runner.dispatcher.take_over(self._trials(self._plan[-1]))
-        if fresh or not self.runner.model_is_unchanged(self.study.calibration, self._smoke):
-            self.runner.start_over()
+            self._runner.dispatcher.take_over(self._trials(self._plan[-1]))
+        if fresh or not self._runner.model_is_unchanged(self.study.calibration, self._smoke):
+            self._runner.start_over()
             self._plan = []
         if planned := self._still_wanted(self._plan):
             self._save_plan(planned)
@@ -68,6 +68,11 @@ class Campaign:
         self._make(named)
         self._require_values()
         return self.batches[-1]
+
+    def finish(self) -> None:
+        """Raise `SolverError` if the last runs have failed because every run would."""
+        self._runner.dispatcher.rule_out_outage()
+        self._progress.step(len(self.runs), len(self.runs))
 
     def abandon(self) -> None:
         """Let the next job choose a new first design. No run is deleted."""
@@ -110,8 +115,8 @@ class Campaign:
         situations = [survey.situation for survey in self.study.calibration]
         unnamed = [replace(situation, name="", start=None, steering_file=None) for situation in situations]
         varied = {"parameters": sorted(self._space.names), "situations": [one.described() for one in unnamed]}
-        own_model = self.runner.ledger.origin(Situation()).key
-        other_models = {self.runner.ledger.origin(situation).key for situation in situations} - {own_model}
+        own_model = self._runner.ledger.origin(Situation()).key
+        other_models = {self._runner.ledger.origin(situation).key for situation in situations} - {own_model}
         return digest([own_model, varied, *sorted(other_models)])[:KEY_LENGTH]
 
     def _stored_plan(self) -> list[ParameterSets]:
@@ -141,7 +146,7 @@ class Campaign:
 
     def _finished(self, values: Mapping[str, float]) -> Row:
         """The stored runs of a parameter set, or none if one is missing."""
-        row = [run for one in self._trials([values]) if (run := self.runner.finished(one))]
+        row = [run for one in self._trials([values]) if (run := self._runner.finished(one))]
         return row if len(row) == len(self._blank_trials) else []
 
     def _still_wanted(self, batches: Sequence[ParameterSets]) -> list[ParameterSets]:
@@ -182,7 +187,7 @@ class Campaign:
         done = len(self.runs)
         expected = expected_runs(len(self._space), self._settings, has_derivatives, done + len(parameter_sets))
         self._progress.step(done, expected)
-        runs = self.runner.run(trials, lambda finished: self._progress.step(done + finished // surveys, expected))
+        runs = self._runner.run(trials, lambda finished: self._progress.step(done + finished // surveys, expected))
         rows = [runs[start : start + surveys] for start in range(0, len(runs), surveys)]
         batch = self._as_batch(rows)
         self.runs += rows
@@ -212,7 +217,7 @@ class Campaign:
             for row in self._with_derivatives
             for quantity, allowed in one.tolerance.items()
         )
-        if not self._with_derivatives or not settles or self.runner.finished(one):
+        if not self._with_derivatives or not settles or self._runner.finished(one):
             return one.tolerance
         return {quantity: _TOLERANCE_WITH_DERIVATIVES * allowed for quantity, allowed in one.tolerance.items()}
 
@@ -244,7 +249,7 @@ class Campaign:
 
     def _derivatives(self, run: Run) -> Mapping[str, np.ndarray]:
         try:
-            return self.runner.ledger.solver(run.trial.situation).derivatives(run.folder, run.trial)
+            return self._runner.ledger.solver(run.trial.situation).derivatives(run.folder, run.trial)
         except RunFailedError as error:
             raise InputError(f"{run.folder}: {error}. Mend it, or set `calibration.use_derivatives: false`.") from None
 

@@ -138,6 +138,13 @@ class Ledger:
         A good run is recorded at once. Of a failed one only the time is, until `record_failure` is called.
         An attempt is `inherited` from a dead worker, and `cause` is why it was ended, if it did not end by itself.
         """
+        try:
+            self._require_unchanged(trial.situation)
+        except InputError:
+            # A run on a copy of the model is collected once the change is undone. A user's program may have read it.
+            if not self.solver(trial.situation).capabilities.knows_inputs:
+                attempt.withdraw()
+            raise
         key = attempt.run_name[-KEY_LENGTH:]
         before = self._record(key, trial)
         record = replace(before, judged=attempt.number, seconds=before.seconds + attempt.seconds())
@@ -162,7 +169,6 @@ class Ledger:
             )
             run = self._as_run(key, trial, record, sample) if sample else None
         self.store.write(key, record)
-        self._require_unchanged(trial.situation)
         return run
 
     def record_failure(self, run: Run) -> None:

@@ -42,7 +42,7 @@ def calibrate(study: Study, options: Options, progress: Progress) -> Reply:
         return _prepared(campaign, first_design(study.parameters, settings))
     campaign.resume(options.fresh)
     if is_up_to_date(study, campaign.runs, results):
-        progress.step(len(campaign.runs), len(campaign.runs))
+        campaign.finish()
         return _reply(refreshed_overview(study, results), results)
 
     from axqua.inference.engine import Engine  # these two load much that a finished case can spare
@@ -56,8 +56,7 @@ def calibrate(study: Study, options: Options, progress: Progress) -> Reply:
         checkpoint.save(engine.state())
         engine.tell(campaign.run(parameter_sets))
     checkpoint.save(engine.state())
-    campaign.runner.dispatcher.rule_out_outage()
-    progress.step(len(campaign.runs), len(campaign.runs))
+    campaign.finish()
 
     if engine.fitted is None:  # each parameter set has failed in one situation or another
         require_ok([run for row in campaign.runs for run in row])

@@ -1,7 +1,5 @@
 """`axqua case --table`: the first rows of one file of a form, what each column is taken for, and its curve."""
 
-import re
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -119,15 +117,11 @@ def _described(table: Table, keys: TableKeys, purpose: Purpose) -> dict[str, Any
                 "field": field,
                 "declared_as": declared.get(number, []),  # the keys of `columns` that name it
                 "unit": field and (taken[number].unit or "".join(taken[number].units[:1])),
-                "units": _words(units.EXAMPLES.get(dimension, "")),
+                "units": units.USUAL.get(dimension, ()),
                 "unit_key": unit_keys.get(field, field),  # in `units`
             }
         )
     return {"columns": columns, "fields": [field for field in _OFFERED if field in purpose.fields]}
-
-
-def _words(listing: str) -> Sequence[str]:
-    return re.findall(r"[^\s,]+", listing.replace(" or ", " "))
 
 
 def _over_time(seconds: np.ndarray, values: np.ndarray, quantity: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import pytest
 
 from axqua.case.loading import load_case
 from axqua.core.errors import InputError
+from axqua.jobs.local import LocalBackend
 from axqua.study.inspection import open_study
 from axqua.workflows.calibrate import calibrate
 from axqua.workflows.job import Options
@@ -85,6 +86,17 @@ def test_a_script_that_changes_during_a_job_ends_it(stage, shape):
     set_offset(2)
     with pytest.raises(InputError, match=r"changed while the job was running: .*(helper|setup).py"):
         job.run(0.5)
+
+
+def test_a_run_that_started_on_a_changed_script_is_not_reused_once_the_change_is_undone(stage, monkeypatch):
+    """As when the script is edited while the run waits in a cluster's queue."""
+    set_offset = build(stage, "import")
+    start = LocalBackend.start
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="changed while the job was running"):
+        patch.setattr(LocalBackend, "start", lambda *arguments: (set_offset(2), start(*arguments)))
+        Job(stage).run(0.25)
+    set_offset(1)
+    assert depth_at_origin(Job(stage).run(0.25)) == [1.25]
 
 
 @pytest.mark.parametrize("shape", DATA)

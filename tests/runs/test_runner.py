@@ -14,6 +14,7 @@ from axqua.core.errors import InputError, NotInstalledError
 from axqua.core.situations import Situation
 from axqua.inference.settings import Settings
 from axqua.jobs import watchdog
+from axqua.jobs.local import LocalBackend
 from axqua.runs.campaign import Campaign
 from axqua.runs.run import trial
 from axqua.runs.runner import Runner
@@ -106,6 +107,17 @@ def test_a_model_that_changes_during_a_job_is_refused(stage):
     with pytest.raises(InputError, match="changed while the job was running: mesh"):
         job.run(0.25)
     assert not stage.calls()
+
+
+def test_a_run_on_a_copy_of_the_model_survives_a_change_that_is_undone(stage, monkeypatch):
+    mesh = stage.folder / "model/mesh"
+    start = LocalBackend.start
+    monkeypatch.setattr(LocalBackend, "start", lambda *arguments: (mesh.write_text("finer"), start(*arguments)))
+    with pytest.raises(InputError, match="changed while the job was running: mesh"):
+        Job(stage, with_processors(1)).run(0.25)
+    mesh.unlink()
+    assert depth_at_origin(Job(stage).run(0.25)) == [1.25]
+    assert len(stage.calls()) == 1
 
 
 def test_a_run_that_lacks_a_point_is_made_again_and_still_serves_its_own(stage):
