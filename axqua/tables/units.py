@@ -18,7 +18,6 @@ USUAL = {  # by dimension: the units that a user is offered
     SHARE: ("%",),
 }
 SI = {dimension: names[0] for dimension, names in USUAL.items()} | {SHARE: "", NONE: "", ANGLE: "degrees"}
-EXAMPLES = {dimension: ", ".join(names) for dimension, names in USUAL.items()}
 
 _FOOT = 0.3048
 _PREFIXES = {("", ""): 1.0, ("d", "deci"): 0.1, ("c", "centi"): 0.01, ("m", "milli"): 0.001, ("k", "kilo"): 1000.0}
