@@ -4,7 +4,6 @@ import json
 import shutil
 import sys
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +20,7 @@ from axqua.study.inspection import open_study
 from axqua.workflows.calibrate import calibrate
 from axqua.workflows.job import Options
 from axqua.workflows.validate import validate
+from tests.examples import Quiet
 
 MODEL = """
 import json, sys
@@ -36,7 +36,7 @@ with open("response.csv", "w") as file:
         cells = [values[name] if point["x"] >= 0 else "" for name in request["quantities"]]
         print(point["id"], *cells, sep=",", file=file)
 """
-QUIET = SimpleNamespace(step=lambda done, total: None, say=lambda text: None)
+QUIET = Quiet()
 X = np.linspace(0, 100, 12)
 MATRIX = np.column_stack([np.ones(12), X / 100])
 DEPTHS = (MATRIX @ [1.0, 0.5] + 0.02 * np.tile([1, -1, -1, 1], 3)).round(4)  # errors that move neither parameter
