@@ -13,6 +13,7 @@ An unknown edge of a region where the solver fails adds a variance and a gain of
 
 import numpy as np
 
+from axqua.core.targets import rms
 from axqua.inference.gp.classifier import FailureClassifier
 from axqua.inference.likelihood import Likelihood
 
@@ -24,7 +25,7 @@ _QUANTILES = 200  # at which two samples are compared; the draws are too few to 
 
 def distance(draws: np.ndarray, reference: np.ndarray) -> float:
     """The largest Wasserstein-1 distance along a parameter or principal axis: mean |quantile - reference's| / sd."""
-    return _distance_along(_axes(reference), draws, reference)
+    return float(_distances_along(_axes(reference), draws, reference).max())
 
 
 def move(before: np.ndarray, after: np.ndarray) -> float:
@@ -32,15 +33,20 @@ def move(before: np.ndarray, after: np.ndarray) -> float:
 
     With many parameters, the principal axes of one sample alone would follow its chance, and show a move.
     """
-    return _distance_along(_axes(np.vstack([before, after])), before, after)
+    return float(_distances_along(_axes(np.vstack([before, after])), before, after).max())
 
 
-def _distance_along(directions: np.ndarray, draws: np.ndarray, reference: np.ndarray) -> float:
+def interval_move(before: np.ndarray, after: np.ndarray) -> float:
+    """The same along the parameters alone, as an RMS over them."""
+    return rms(_distances_along(np.eye(after.shape[1]), before, after))
+
+
+def _distances_along(directions: np.ndarray, draws: np.ndarray, reference: np.ndarray) -> np.ndarray:
     levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
     ours = np.sort(draws @ directions, axis=0)
     theirs = np.sort(reference @ directions, axis=0)
     gap = ours[(levels * len(ours)).astype(int)] - theirs[(levels * len(theirs)).astype(int)]
-    return float((np.abs(gap).mean(axis=0) / _sd(theirs)).max())
+    return np.abs(gap).mean(axis=0) / _sd(theirs)
 
 
 class Acquisition:

@@ -7,7 +7,7 @@ import numpy as np
 
 from axqua.core.targets import rms
 from axqua.inference import stopping
-from axqua.inference.acquisition import move
+from axqua.inference.acquisition import interval_move, move
 from axqua.inference.error_model.model import ErrorModel
 from axqua.inference.gp.base import Emulator
 from axqua.inference.gp.classifier import FailureClassifier
@@ -155,6 +155,7 @@ class Learning:
     def _step(self) -> Step:
         posterior = self.posterior
         before = self.before
+        moved = interval_move if self._may_widen else move  # in the measure of the expected error
         unseen_error = None
         if self._forecast is not None:
             unseen_error = rms((self._forecast - self.runs.outputs[-1]) / self.errors.sigma)
@@ -162,7 +163,7 @@ class Learning:
             runs=len(self.runs),
             log_evidence=posterior.sample.log_evidence,
             relative_entropy=posterior.sample.relative_entropy,
-            moved=None if before.draws is None else move(before.draws, posterior.draws),
+            moved=None if before.draws is None else moved(before.draws, posterior.draws),
             unseen_error=unseen_error,
             expected_error=self._expected_error(),
         )

@@ -13,7 +13,7 @@ from axqua.flow.sites import Sites
 from axqua.solvers.solver import Trial
 
 DAMAGED = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
-_REVISION = 3  # raise it when the derivatives change, so that those in a run's folder are computed again
+_REVISION = 4  # raise it when the derivatives change, so that those in a run's folder are computed again
 _MOST_KEPT = 1 << 21  # numbers in a run's folder for one set of points; more are computed again when asked for
 
 

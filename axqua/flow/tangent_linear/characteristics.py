@@ -22,14 +22,17 @@ def advection(flow: Flow, size: np.ndarray, u: Linearised, v: Linearised) -> tup
     around_foot = Elements(flow.mesh.x, flow.mesh.y, corners)
     # Faster water comes from further upstream, but not from beyond the outline.
     shift = [(own + upstream) * (-seconds / 2) for own, upstream in zip((u, v), at_foot, strict=True)]
+    shear = np.array([[gradient @ own.value for gradient in around_foot.gradient] for own in (u, v)])
+    # Where the velocity changes by more than the speed within a triangle, as in a harbour, the mesh cannot hold an
+    # eddy. The solver's own stay small there, while these would draw on the shear without bound. So it fades.
+    shear /= np.maximum(np.linalg.norm(shear, axis=(0, 1)) * crossing_seconds, 1) ** 2
 
-    def of(own: Linearised, upstream: Linearised) -> Linearised:
-        slope = np.column_stack([gradient @ own.value for gradient in around_foot.gradient])
-        slope -= normal * (slope * normal).sum(axis=1, keepdims=True)
-        moved = (shift[0] * slope[:, 0] + shift[1] * slope[:, 1]).with_value(np.zeros(len(size)))
+    def of(own: Linearised, upstream: Linearised, slope: np.ndarray) -> Linearised:
+        slope = slope - normal.T * (slope * normal.T).sum(axis=0)
+        moved = (shift[0] * slope[0] + shift[1] * slope[1]).with_value(np.zeros(len(size)))
         return (own - upstream - moved) / seconds
 
-    return of(u, at_foot[0]), of(v, at_foot[1])
+    return of(u, at_foot[0], shear[0]), of(v, at_foot[1], shear[1])
 
 
 def _feet(flow: Flow, seconds: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -32,7 +32,6 @@ _NEGLIGIBLE_SLOPE = 1e-3  # of the largest. The logarithm of a smaller one is mo
 
 _COHERENCE = 0.1  # a wrong warp curves all axes the same way; the size is empirical
 _LEAST_CURVATURE = 0.02  # slopes change by about a tenth across the prior, even where the given ones do not
-_SHORT_STEP = 0.02  # of the longest, squared. Along a shorter one the derivatives change by noise, not by curvature.
 _HIGHER_ORDER = 0.02  # the share of the curvature's variance at a run that no quadratic explains; empirical
 _FAINT = 0.02  # sigmas across the whole prior; a direction of the outputs that changes less is left out
 _UNIFORM_PRECISION = 12  # 1 / the variance of a uniform prior on the unit interval
@@ -121,10 +120,8 @@ class GradientEnhancedEmulator(Emulator):
         seen = ((slopes - slopes[anchor]) ** 2).mean(axis=1)
         lengths = (self._steps**2 @ self._relevance)[:, None]
         expected = 2 * (self._relevance * lengths + (self._relevance * self._steps) ** 2) * ~np.isnan(seen)
-        totals = expected.sum(axis=1)
-        is_long = totals > max(_SHORT_STEP * totals.max(), 1e-9)
-        ratios = (np.nansum(seen, axis=1)[is_long] / totals[is_long]).tolist()
-        return float(np.median(ratios or [0])) + _LEAST_CURVATURE / self._steps.shape[1]
+        # The long steps count most. Along a short one the derivatives change by noise, and not by curvature.
+        return float(np.nansum(seen) / max(expected.sum(), 1e-9)) + _LEAST_CURVATURE / self._steps.shape[1]
 
 
 def _nearest_with_derivatives(offsets: np.ndarray, sizes: np.ndarray) -> int:
