@@ -75,7 +75,7 @@ class BandRunner:
         self._counted: set[tuple[str, str]] = set()  # the survey's name and the key of each run so far
 
     def at_best(self) -> list[BandRuns]:
-        return [BandRuns(run) for run in self._centres(self._best, needs_derivatives=False, to_follow=0)]
+        return [BandRuns(run) for run in self._centres(self._best, to_follow=0)]
 
     def with_bands(self, draws: np.ndarray) -> list[BandRuns]:
         """The runs of each survey. `draws` (m, d) of the posterior are in the order of the best values."""
@@ -94,7 +94,7 @@ class BandRunner:
         # Derivatives are no gain where the runs without them are as few, or are there already.
         may_linearise = len(sets) + needs_best > CHECKS[0] and not self._are_finished(space, sets)
         expected = CHECKS[0] if may_linearise and expects_derivatives(self._study) else len(sets) + needs_best
-        centres = self._centres(middle, may_linearise, expected * len(self._surveys) + self._discharge_runs())
+        centres = self._centres(middle, to_follow=expected * len(self._surveys) + self._discharge_runs())
         ends = [self._discharge_ends(*pair) for pair in zip(self._surveys, centres, strict=True)]
         to_follow = (expected - needs_best) * len(self._surveys)
         made_ends = self._run(ends, expected * len(self._surveys))
@@ -171,9 +171,9 @@ class BandRunner:
         tolerance = {name: shares[name] * size for name, size in made.tolerance.items()}
         return replace(made, is_compared=True, tolerance=tolerance)
 
-    def _centres(self, values: Mapping[str, float], needs_derivatives: bool, to_follow: int) -> list[Run]:
-        trials = [replace(self._trial(one, values), needs_derivatives=needs_derivatives) for one in self._surveys]
-        runs = [run for (run,) in self._run([[one] for one in trials], to_follow)]
+    def _centres(self, values: Mapping[str, float], to_follow: int) -> list[Run]:
+        """They keep their derivatives even without bands, since a later job with bands would take the same runs."""
+        runs = [run for (run,) in self._run([[self._trial(survey, values)] for survey in self._surveys], to_follow)]
         require_ok(runs)
         return runs
 

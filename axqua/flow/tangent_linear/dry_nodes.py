@@ -12,7 +12,7 @@ from axqua.flow.tangent_linear.linearised import weighted_rows
 from axqua.flow.tangent_linear.unknowns import pieces
 
 _SWEEPS = 4  # water seldom passes more dry nodes in a row, since a triangle without a wet corner carries none
-_TRICKLE = 1e-12  # m3/s along each edge, either way, so that a dry node without an outflow shares evenly
+_TRICKLE = 1e-12  # m3/s to each neighbour, so that a dry node without an outflow shares evenly
 
 
 def net_outflows(triangles: np.ndarray, gains: np.ndarray, is_wet: np.ndarray) -> sparse.csr_array:
@@ -28,7 +28,8 @@ def net_outflows(triangles: np.ndarray, gains: np.ndarray, is_wet: np.ndarray) -
         inflows = np.bincount(target, flows * factors[source], nodes)
         factors = np.where(is_wet, 1, np.minimum(inflows / outflows, 1))
     losses = weighted_rows(np.column_stack([source, target]), np.outer(factors[source], (1, -1)), nodes).T
-    return _passing_on(source, target, flows, is_wet)[:own_nodes] @ (losses @ along_edges)
+    passing_on = _passing_on(triangles, sparse.csr_array((flows, (target, source)), (nodes, nodes)), is_wet)
+    return passing_on.tocsr()[:own_nodes] @ (losses @ along_edges)
 
 
 def _parted(triangles: np.ndarray, is_wet: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -61,11 +62,10 @@ def _edges(triangles: np.ndarray, gains: np.ndarray, nodes: int) -> tuple[np.nda
     return source, target, sparse.csr_array((signs, (edge, others)), (len(keys), gains.size))
 
 
-def _passing_on(source: np.ndarray, target: np.ndarray, flows: np.ndarray, is_wet: np.ndarray) -> sparse.csr_array:
-    """The matrix that hands what a dry node gets to the wet ones that it feeds."""
-    giver, receiver = np.append(source, target), np.append(target, source)
-    weights = np.pad(flows, (0, len(flows))) + _TRICKLE
-    counts = ~is_wet[giver] & is_wet[receiver]
-    giver, receiver, weights = giver[counts], receiver[counts], weights[counts]
-    shares = weights / np.bincount(giver, weights)[giver]
-    return sparse.csr_array((shares, (receiver, giver)), (len(is_wet),) * 2) + sparse.diags_array(is_wet * 1.0)
+def _passing_on(triangles: np.ndarray, flows: sparse.csr_array, is_wet: np.ndarray) -> sparse.csr_array:
+    """The matrix that hands what a dry node gets to the wet ones that it feeds. `flows` go from column to row."""
+    shore = triangles[~is_wet[triangles].all(axis=1)]
+    corners = weighted_rows(shore, np.ones(shore.shape), len(is_wet))
+    wet = sparse.diags_array(is_wet * 1.0)
+    feeding = wet @ (flows + _TRICKLE * corners.T @ corners)
+    return wet + feeding @ sparse.diags_array(~is_wet / np.maximum(feeding.sum(axis=0), _TRICKLE))

@@ -86,8 +86,7 @@ def built_flow(model: BuiltModel) -> Flow | None:
 def _flow(model: BuiltModel, forcing: Forcing, steering: Steering, state: Mapping[str, np.ndarray]) -> Flow:
     default = _PSI if steering.is_3d else _CHARACTERISTICS
     scheme = steering.number("SCHEME FOR ADVECTION OF VELOCITIES", steering.number("TYPE OF ADVECTION", default))
-    is_traced = scheme == _CHARACTERISTICS and not model.clock.is_variable
-    is_traced &= not steering.string("EQUATIONS").endswith(("FV", "VF"))
+    is_traced = scheme == _CHARACTERISTICS and not (model.clock.is_variable or steering.has_finite_volumes)
     has_k_epsilon = {TKE, DISSIPATION} <= state.keys()
     return Flow(
         model.mesh,

@@ -28,15 +28,6 @@ def whole_periods(clock: Clock, lead_in: float, seconds: float) -> float:
     return lead_in if clock.is_variable else lead_in + missing * clock.step
 
 
-def dividing_period(clock: Clock, seconds: float, counted: float) -> int:
-    """For a run of `seconds`, of which the last are `counted`. Its last frame needs a divisor of all its steps."""
-    steps, wanted = clock.steps(seconds), key_period(clock, counted)
-    if clock.is_variable:
-        return wanted
-    periods = range(max(1, wanted // 2), steps + 1)
-    return min((period for period in periods if steps % period == 0), key=lambda period: abs(period - wanted))
-
-
 def keep_key_frames(result: Selafin, folder: Path) -> bool:
     """Returns whether there are any. The linearised equations know no moving bed."""
     if not np.array_equal(result.read(BOTTOM, 0), result.read(BOTTOM)) or not (chosen := key_frames(result)):

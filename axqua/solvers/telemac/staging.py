@@ -17,7 +17,7 @@ from axqua.flow.planes import followed
 from axqua.flow.sites import Sites
 from axqua.solvers.solver import Trial
 from axqua.solvers.telemac.built import BuiltModel
-from axqua.solvers.telemac.flood_frames import dividing_period, key_period
+from axqua.solvers.telemac.flood_frames import key_period
 from axqua.solvers.telemac.forcing import SOURCES
 from axqua.solvers.telemac.module import MODULES, Module
 from axqua.solvers.telemac.plan import EASED, PLANE_SERIES, PROBES, REVISION, SERIES, WATCH, TelemacPlan
@@ -155,10 +155,9 @@ def _flood(
     period = None
     if rows.size and not has_probes:
         clock, period = clock.with_frames(seconds, frame_period(clock, seconds))
-    elif is_3d:  # it keeps no highest speed, so that comes from the frames
+    # In 3D the highest speed comes from the frames. They change variable steps a little, so all such runs write them.
+    elif keeps_key_frames or is_3d or clock.is_variable:
         clock, period = clock.with_frames(seconds, key_period(clock, seconds - spin_up))
-    elif keeps_key_frames or clock.is_variable:  # frames change variable steps a little, so all such runs write them
-        period = dividing_period(clock, seconds, seconds - spin_up)
     keywords = clock.keywords_for_whole_run(seconds, period)
     if clock.step != model.clock.step:
         keywords["TIME STEP"] = clock.step

@@ -88,3 +88,28 @@ def test_the_slopes_replace_the_frames_and_survive_a_move(flood, tmp_path):
 def test_a_run_without_frames_has_no_slopes(flood):
     reach, _, moved = flood
     assert not (moved["zone2"].folder / KEY_FRAMES).exists() and slopes_of(reach, moved["zone2"]) == {}
+
+
+def test_a_flood_of_a_prime_number_of_steps_has_slopes(telemac, tmp_path):
+    reach = Reach(tmp_path)
+    reach.set(CALM | {"TIME STEP": 1.0})
+    prime = replace(FLOOD, spin_up=0, duration=499)
+    assert "zone2" in slopes_of(reach, reach.run(trial(ROUGH, prime, (LEVEL,), ASKED["marks"][0])))
+
+
+def test_the_slopes_hold_in_a_channel_that_is_one_slender_triangle_wide(telemac, tmp_path, shared):
+    culm = Reach(tmp_path, shared / "cases/culm", "flood.cas")
+    culm.set({"NUMBER OF TIME STEPS": 4000})
+    rng = np.random.default_rng(0)
+    values, steps = rng.uniform(15, 40, 30), rng.choice([-1.0, 1.0], 30)
+    names, nodes = [f"zone{number}" for number in range(1, 31)], points(*culm.solver().model.nodes.T)
+    middle, above, below = (
+        culm.run(trial(dict(zip(names, values + sign * steps, strict=True)), Situation(spin_up=0), (DEPTH,), nodes))
+        for sign in (0, 1, -1)
+    )
+    depth, *ends = (culm.solver().sample(run.folder, run.trial).values[:, 0] for run in (middle, above, below))
+    slopes = slopes_of(culm, middle)
+    expected = sum(slopes[name][:, 0] * step for name, step in zip(names, steps, strict=True))[depth > 0.3]
+    true = (ends[0] - ends[1])[depth > 0.3] / 2
+    # Some spots jump between two states, so the median counts. It is about 0.17, and 0.4 with an even smoothing.
+    assert np.median(np.abs(expected - true)) < 0.27 * np.median(np.abs(true))
