@@ -1,6 +1,6 @@
 """Where water crosses the outline of a mesh, for a result that does not say which boundaries are open."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from axqua.flow.mesh import Mesh
 # The cells along a wall have some flow across it, which is flat where the wall is smooth, and small where it has steps.
 _STEEP = 0.5  # the sine of the least angle at which water crosses an open boundary
 _LEAST_SHARE = 0.1  # of the largest discharge through the outline
+_Flows = Callable[[np.ndarray], np.ndarray]  # h (u + iv) at these nodes, in m2/s
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +24,17 @@ class Stretch:
 def open_stretches(frames: Frames, frame: int = -1) -> list[Stretch]:
     """Those parts of the outline through which water enters or leaves in this frame."""
     flows = frames.read(DEPTH, frame) * (frames.read(U, frame) + 1j * frames.read(V, frame))
-    found = [one for ring in frames.rings for one in crossed_stretches(frames.mesh, ring, flows[ring])]
+    return crossed_stretches(frames.mesh, frames.rings, flows.take)
+
+
+def crossed_stretches(mesh: Mesh, rings: Sequence[np.ndarray], flows_at: _Flows) -> list[Stretch]:
+    """Those parts of the `rings` that the flow crosses steeply, and with much of its water."""
+    found = [one for ring in rings for one in _steeply_crossed(mesh, ring, flows_at(ring))]
     largest = max((abs(one.outflow) for one in found), default=0)
     return [one for one in found if abs(one.outflow) >= _LEAST_SHARE * largest]
 
 
-def crossed_stretches(mesh: Mesh, ring: np.ndarray, flows: np.ndarray) -> Iterator[Stretch]:
-    """The parts of one ring of the outline that these `flows` at its nodes cross. They are h (u + iv), in m2/s."""
+def _steeply_crossed(mesh: Mesh, ring: np.ndarray, flows: np.ndarray) -> Iterator[Stretch]:
     places = mesh.x[ring] + 1j * mesh.y[ring]
     # For each edge in m3/s: the real part runs along it, and the imaginary part leaves the mesh.
     discharge = (np.roll(places, -1) - places) * (flows + np.roll(flows, -1)).conj() / 2

@@ -15,3 +15,13 @@ def test_an_outflow_is_no_wall_though_its_water_is_deepest_at_rest():
     frames.series = lambda name, nodes: np.outer(values[name], np.ones(len(nodes)))
     walls = wall_nodes(frames, None)
     assert sorted(zip(mesh.x[walls], mesh.y[walls], strict=True)) == [(x, y) for x in range(1, 5) for y in (0, 3)]
+
+
+def test_a_wall_stays_one_where_a_little_water_runs_steeply_against_it():
+    mesh = rectangles(np.arange(9.0), np.arange(21.0))
+    rim = np.flatnonzero(np.isin(mesh.x, (0, 8)) | np.isin(mesh.y, (0, 20)))
+    at_a_step = (mesh.y == 0) & np.isin(mesh.x, (3, 4))
+    values = {DEPTH: np.ones(len(mesh.x)), U: np.ones(len(mesh.x)), V: 0.8 * at_a_step}
+    frames = SimpleNamespace(mesh=mesh, rings=mesh.rings(rim), series=lambda name, nodes: values[name][None, nodes])
+    walls = wall_nodes(frames, None)
+    assert sorted(zip(mesh.x[walls], mesh.y[walls], strict=True)) == [(x, y) for x in range(1, 8) for y in (0, 20)]
