@@ -90,7 +90,7 @@ def set_values(
     constants = by_known_name(parameters)
     ks = constants.pop(KS, None)
     scaled = {opening.patch: flows.scaled(opening, factor) for opening, factor in factors.items() if opening.key}
-    for time in (time for time in sources.times(case) if stored(time / "U")):  # another may only hold a table
+    for time in (time for time in sources.times(case) if stored(time / "U")):  # a table may lie in one without fields
         if ks is not None:
             rough = {patch: {"Ks": ("uniform", repr(ks))} for patch in bed_patches(built, bed)}
             _amend_patches(time / "nut", case, rough, in_place)

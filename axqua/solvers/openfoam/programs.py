@@ -34,9 +34,15 @@ def not_startable(names: Sequence[str], environment: Mapping[str, str]) -> str:
 def run(command: Sequence[str], case: Path, environment: Mapping[str, str] | None = None, echo: bool = False) -> str:
     """Run a program on a case with a plain path. Returns the first and the last lines that it printed."""
     program = command[3] if command[0] == "mpirun" else command[0]
-    variables = {**os.environ, **(environment or {}), "PWD": str(case)}  # or OpenFOAM would see through a link
+    start = case
+    if case.is_symlink():  # openfoam.org's line would see through it, so links beside it stand in for its files
+        start = case.parent
+        for path in case.iterdir():
+            if not (link := start / path.name).is_symlink():
+                link.symlink_to(path)
+    variables = {**os.environ, **(environment or {}), "PWD": str(start)}
     try:
-        code, printed = run_program([*command, "-case", str(case)], case, variables, echo, _TAIL_LINES)
+        code, printed = run_program([*command, "-case", str(case)], start, variables, echo, _TAIL_LINES)
     except (FileNotFoundError, PermissionError) as error:
         raise ProgramError(f"{command[0]} cannot be started: {error.strerror}", NOT_FOUND) from None
     if code:

@@ -11,7 +11,9 @@ import pytest
 from axqua.core.launch import LOG
 from axqua.core.quantities import DEPTH, LEVEL, SPEED, TKE, U, V, W
 from axqua.core.situations import Situation
+from axqua.solvers.openfoam import programs
 from axqua.solvers.openfoam.dictionary import read, values
+from axqua.solvers.programs import plain_path
 from axqua.solvers.solver import Neighbour, RunFailedError, StaleRunError
 from tests.solvers.openfoam import channel
 from tests.solvers.openfoam.channel import append, edit, foam, points_at, run, sampled, solver_of, trial_of, truth
@@ -329,3 +331,13 @@ def test_a_table_that_is_named_from_the_case_folder_is_found_under_a_path_with_b
     edit(model / "0/U", channel.FLOW_RATE, inlet)
     outcome = run(solver_of(model), trial_of(smoke=True), tmp_path)[1]
     assert outcome.details["flows"]["upstream"] == pytest.approx(2)
+
+
+def test_a_program_starts_in_a_folder_without_blanks_even_if_it_resolves_links(tmp_path):
+    (folder := tmp_path / "my run").mkdir()
+    (folder / "flow.dat").write_text("2")
+    with plain_path(folder) as case:
+        for _ in range(2):
+            start, table = programs.run(["sh", "-c", "pwd -P; cat flow.dat"], case).splitlines()
+            assert " " not in start and table == "2"
+    assert list(folder.iterdir()) == [folder / "flow.dat"]
