@@ -126,8 +126,9 @@ def _with_declared_units(
         field = meant.field if (meant := purpose.meaning(key)) else None
         found = [one for one in named if one.field == field]
         namesakes = [one for one in named if one.field in QUANTITIES and one.column in _columns_like(table, key)]
-        if found and (other := next((one for one in namesakes if one.is_declared and one not in found), None)):
-            doubt = f"{quoted(key)} under `units` may mean {field}, or the column that holds {other.field}."
+        others = [one.field for one in namesakes if one.is_declared and one not in found]
+        if found and others and key not in keys.columns:
+            doubt = f"{quoted(key)} under `units` may mean {field}, or the column that holds {others[0]}."
             raise InputError(Diagnostic("unit", doubt, "Name the column by its number.", table.name))
         if not found and field == TIME:
             found = [one for one in named if one.field in (fields.DAY, ARRIVAL)][:1]

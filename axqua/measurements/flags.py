@@ -41,7 +41,7 @@ def rejected(table: Table, layout: TableLayout, log: ReadingLog) -> dict[int, tu
     """By column, the flags that plainly reject their rows."""
     found = {}
     if any(label_columns(table, layout)):
-        table = _rows_with_values(table, layout)
+        table = _rows_with_values(table.where(~np.isin(table.rows, layout.totals)), layout)
     for number, column in label_columns(table, layout):
         bad = _bad_flags(table, column, log) if has_few_kinds(column) else []
         struck_out = [cell for cell in _struck_out(column) if cell not in bad]
@@ -121,13 +121,15 @@ def comments(table: Table, layout: TableLayout) -> tuple[int, ...]:
 
 
 def totals(table: Table, layout: TableLayout) -> tuple[int, ...]:
-    """The rows below the data that are labelled as their sum or mean. A label that stands again is a kind of row."""
+    """The rows below the data that are labelled as their sum or mean."""
+    is_total = words("structure.total").name
     found: list[int] = []
     for index in range(len(table) - 1, max(len(table) - _TOTALS_WITHIN, 0), -1) if not table.geometry else ():
         cells = {field: table.numbered[one.column].cell(index) for field, one in layout.fields.items()}
         with_digits = {field for field, cell in cells.items() if re.search(r"\d", cell)}
-        labels = filter(words("structure.total").name, [*table.cells(index)[:1], cells.get(fields.ID, "")])
-        is_named = any(sum(column.among([label]).sum() for column in table.columns) == 1 for label in labels)
+        first = next((column for column in table.columns if column.cell(index)), table.columns[0])
+        is_named = is_total(first.cell(index)) and first.among([first.cell(index)]).sum() == 1  # else a kind of row
+        is_named |= is_total(cells.get(fields.ID, ""))
         is_unplaced = fields.X in cells and not re.match(r"[-+.,]?\d", cells[fields.X])
         if is_named or (is_unplaced and any(map(words("structure.total").begin, table.cells(index)))):
             found.insert(0, int(table.rows[index]))

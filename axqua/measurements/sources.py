@@ -76,8 +76,6 @@ def read_source(source: Source, setting: Setting, every_sheet: bool = False) -> 
     path = source.values or source.positions
     assert path
     log = ReadingLog(str(path))
-    tables = []
-    positions = None
     joined = source.positions != path and source.positions
     # Where both files are layers, `layer` and `crs_epsg` are those of the positions.
     of_values = source.model_copy(update={"layer": None, "crs_epsg": None}) if joined and is_layer(joined) else source

@@ -35,7 +35,8 @@ def sensors(frame: pd.DataFrame, is_3d: bool = False) -> np.ndarray:
     A sensor keeps one of its heights while the water rises, and the others change. That one has the fewest values.
     """
     place = places(frame)
-    if not (heights := heights_of(frame) or ([fields.Z] if is_3d and fields.Z in frame else [])):
+    heights = [name for name in heights_of(frame) if frame[name].notna().any()]
+    if not (heights := heights or ([fields.Z] if is_3d and fields.Z in frame else [])):
         return place
     numbered = {name: frame.groupby([place, name], dropna=False, sort=False).ngroup().to_numpy() for name in heights}
     return numbered[min(heights, key=lambda name: (frame[name].isna().sum(), numbered[name].max()))]

@@ -70,3 +70,14 @@ def test_a_row_that_is_not_ticked_for_use_is_refused_until_the_user_decides(site
     name = site.text(survey("use", "x", "", "x"))
     assert "row 3: the column 'use' is empty here" in site.refusal(name)
     assert site.values([{"values": name, "where": {"use": "x"}}]) == [1.1, 1.3]
+
+
+def test_a_row_of_totals_needs_no_tick(site):
+    assert site.values(site.text("id,x,y,depth,valid\nA,1,0,1.1,yes\nB,2,0,1.3,yes\nMean,,,1.2,\n")) == [1.1, 1.3]
+
+
+@pytest.mark.parametrize(
+    ("first", "summaries"), [("id", "Mean,1,0,1.1,left\nMean,2,0,1.3,right\n"), ("crew", "Mean,1.5,0,1.2,Mean\n")]
+)
+def test_a_summary_with_a_position_is_left_out_although_its_label_stands_again(site, first, summaries):
+    assert site.values(site.text(f"{first},x,y,depth,remark\nA,1,0,1.1,\nB,2,0,1.3,\n{summaries}")) == [1.1, 1.3]

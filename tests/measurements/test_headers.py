@@ -48,3 +48,9 @@ def test_a_unit_for_a_header_that_also_names_another_quantity_is_refused(site):
     source = {"values": site.text("x,y,h,depth\n1,2,167,0.4\n"), "columns": {LEVEL: "h"}}
     assert "'h' under `units` may mean WATER DEPTH" in site.refusal([source | {"units": {"h": "cm"}}], [LEVEL, DEPTH])
     assert site.values([source | {"units": {3: "cm"}}], [LEVEL, DEPTH]) == [1.67, 0.4]
+
+
+def test_a_key_means_the_same_under_units_as_under_columns(site):
+    name = site.text("x,y,depth,sounding\n1,2,1.67,40\n")
+    source = {"values": name, "columns": {LEVEL: "depth", "depth": "sounding"}, "units": {"depth": "cm"}}
+    assert site.values([source], [LEVEL, DEPTH]) == [1.67, 0.4]

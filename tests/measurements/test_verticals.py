@@ -5,6 +5,7 @@ from pytest import approx
 
 from axqua.case.sources import Source
 from axqua.core.quantities import DEPTH, SPEED
+from axqua.measurements.fields import SHARE
 from axqua.measurements.sources import Setting, read_source
 from axqua.measurements.targets import as_points
 from axqua.measurements.verticals import sensors
@@ -108,6 +109,7 @@ def test_a_sensor_at_a_fixed_height_keeps_its_readings_while_the_water_rises(sit
     assert site.values([source | {"period": [0, 120]}], [SPEED], solver="mock") == approx([0.9])
 
 
-def test_in_a_3d_model_the_sensors_of_one_position_differ_in_z():
-    frame = pd.DataFrame({"x": 1.0, "y": 2.0, "z": [100.2, 100.8, 100.2, 100.8]})
+@pytest.mark.parametrize("others", [{}, {SHARE: np.nan}], ids=["alone", "beside an empty column of shares"])
+def test_in_a_3d_model_the_sensors_of_one_position_differ_in_z(others):
+    frame = pd.DataFrame({"x": 1.0, "y": 2.0, "z": [100.2, 100.8, 100.2, 100.8], **others})
     assert (sensors(frame, is_3d=True).tolist(), sensors(frame).tolist()) == ([0, 1, 0, 1], [0, 0, 0, 0])
