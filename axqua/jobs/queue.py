@@ -120,7 +120,7 @@ def _stored(folder: Path) -> Job:
         return replace(job, message=relocated(job.message, job.results, folder.parents[1]))
     except FileNotFoundError:
         message = f"{folder} is gone. If the case was moved, submit again at its new place: finished runs are kept."
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, TypeError):
         message = f"{folder / STATUS} is damaged."
     return Job(folder, state=FAILED, exit_code=1, message=message)
 

@@ -18,7 +18,7 @@ from axqua.core.origin import Origin
 from axqua.core.situations import Situation
 from axqua.core.text import listed, slug
 from axqua.jobs.attempt import Attempt
-from axqua.runs.records import KEY_LENGTH, RunRecord, RunStore, uncollected
+from axqua.runs.records import KEY_LENGTH, RunRecord, RunStore, stop_leftovers, uncollected
 from axqua.runs.run import Run
 from axqua.solvers.output import Output
 from axqua.solvers.solver import Neighbour, Outcome, RunFailedError, Solver, StaleRunError, Trial
@@ -138,13 +138,7 @@ class Ledger:
         A good run is recorded at once. Of a failed one only the time is, until `record_failure` is called.
         An attempt is `inherited` from a dead worker, and `cause` is why it was ended, if it did not end by itself.
         """
-        try:
-            self._require_unchanged(trial.situation)
-        except InputError:
-            # A run on a copy of the model is collected once the change is undone. A user's program may have read it.
-            if not self.solver(trial.situation).capabilities.knows_inputs:
-                attempt.withdraw()
-            raise
+        self._require_unchanged(trial.situation)
         key = attempt.run_name[-KEY_LENGTH:]
         before = self._record(key, trial)
         record = replace(before, judged=attempt.number, seconds=before.seconds + attempt.seconds())
@@ -190,6 +184,11 @@ class Ledger:
     def _require_unchanged(self, situation: Situation) -> None:
         """Raise `InputError` if the model's files have changed, since the job would mix the runs of two models."""
         if changed := self.origin(situation).differences(self.solver(situation).inputs()):
+            # Runs on a copy of the model are collected once the change is undone. A user's program may have read it.
+            if not self.solver(situation).capabilities.knows_inputs:
+                stop_leftovers(self.store.folder)
+                for attempt in filter(None, map(uncollected, self.store.folder.glob("[0-9]*/"))):
+                    attempt.withdraw()
             raise InputError(f"The model changed while the job was running: {listed(changed)}. Submit again.")
 
     def _outcome_of(self, trial: Trial, attempt: Attempt) -> Outcome:

@@ -15,6 +15,7 @@ from axqua.core import migrations
 from axqua.core.files import read_json, write_json
 from axqua.jobs.attempt import Attempt
 from axqua.jobs.backends import backends
+from axqua.jobs.locks import is_held
 
 RUNS = "runs"
 RECORD = "record.json"
@@ -117,13 +118,13 @@ def uncollected(run: Path) -> Attempt | None:
 def stop_leftovers(runs: Path) -> None:
     """End each solver under `runs` that no record accounts for.
 
-    Only one that has ended well is left to be collected. The others say nothing about their runs.
+    One that has ended well, or that runs on where this host cannot end it, is left to be collected.
     """
     by_name = backends()
-    for run in filter(Path.is_dir, runs.glob("[0-9]*")):
+    for run in runs.glob("[0-9]*/"):
         if Attempt.last(run).exit_code() != 0 and (attempt := uncollected(run)):
             by_name[attempt.backend].stop(attempt)
-            if attempt.exit_code() != 0:
+            if not is_held(attempt.mark(".lock")) and attempt.exit_code() != 0:
                 attempt.withdraw()
 
 

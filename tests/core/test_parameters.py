@@ -38,7 +38,8 @@ def test_the_density_over_the_cube_is_that_of_the_priors_times_the_stretching():
     space = space_of(PRIORS)
     unit = np.random.default_rng(0).random((50, len(PRIORS)))
     values = space.from_unit(unit)
-    exact = space.log_prior(values) + np.log(space.per_unit(values)).sum(axis=1)
+    exact = sum(prior.log_density(own) for prior, own in zip(PRIORS, values.T, strict=True))
+    exact += np.log(space.per_unit(values)).sum(axis=1)
     assert np.ptp(space.log_unit_prior(unit) - exact) < 1e-9
 
 

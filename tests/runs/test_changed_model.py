@@ -16,6 +16,7 @@ from axqua.workflows.job import Options
 from axqua.workflows.predict import predict
 from axqua.workflows.validate import validate
 from tests.examples import Quiet, axqua, work
+from tests.jobs.stage import until
 from tests.runs.stored_cases import RESULTS, unpacked
 from tests.runs.test_runner import Job, depth_at_origin
 
@@ -88,15 +89,26 @@ def test_a_script_that_changes_during_a_job_ends_it(stage, shape):
         job.run(0.5)
 
 
-def test_a_run_that_started_on_a_changed_script_is_not_reused_once_the_change_is_undone(stage, monkeypatch):
-    """As when the script is edited while the run waits in a cluster's queue."""
+def test_no_run_that_started_on_a_changed_script_is_reused_once_the_change_is_undone(stage, monkeypatch):
+    """As when the script is edited while the runs wait in a cluster's queue, and they end together."""
     set_offset = build(stage, "import")
+    stage.set(execution={"parallel_runs": 2})
     start = LocalBackend.start
+    queued = []
+
+    def start_both_after_an_edit(*arguments):
+        queued.append(arguments)
+        if len(queued) == 2:
+            set_offset(2)
+            for backend, attempt, launch in queued:
+                start(backend, attempt, launch)
+            until(lambda: all(attempt.exit_code() == 0 for _, attempt, _ in queued))
+
     with monkeypatch.context() as patch, pytest.raises(InputError, match="changed while the job was running"):
-        patch.setattr(LocalBackend, "start", lambda *arguments: (set_offset(2), start(*arguments)))
-        Job(stage).run(0.25)
+        patch.setattr(LocalBackend, "start", start_both_after_an_edit)
+        Job(stage).run(0.25, 0.5)
     set_offset(1)
-    assert depth_at_origin(Job(stage).run(0.25)) == [1.25]
+    assert depth_at_origin(Job(stage).run(0.25, 0.5)) == [1.25, 1.5]
 
 
 @pytest.mark.parametrize("shape", DATA)

@@ -9,6 +9,7 @@ import pytest
 
 from axqua import AxquaError, check
 from axqua.jobs.locks import is_held
+from axqua.runs.records import stop_leftovers
 from tests.examples import axqua
 from tests.jobs.kills import kill_study
 from tests.jobs.stage import SURVEY, ended, is_alive, until
@@ -92,6 +93,18 @@ def test_a_run_that_ended_without_a_worker_is_collected_in_a_moved_case(stage):
     stage.folder = stage.folder.rename(stage.root / "moved")
     stage.calibrate_here()
     assert (len(stage.runs()), len(stage.calls(repeats=False))) == (4, 4)
+
+
+def test_a_solver_that_this_host_cannot_end_is_still_collected(stage, monkeypatch):
+    """As when it runs on another computer that shares the drive."""
+    stage.direct({"2": "hang"})
+    kill_worker_during(stage, 2)
+    with monkeypatch.context() as patch:
+        patch.setattr("axqua.jobs.local.end", lambda token: True)
+        stop_leftovers(stage.results / "runs")
+    stage.release()
+    stage.calibrate_here()
+    assert len(stage.calls(repeats=False)) == 4
 
 
 def test_a_copy_of_a_running_case_goes_on_alone(stage):
