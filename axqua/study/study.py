@@ -82,11 +82,13 @@ class Study:
         return self.solver.of(situation).timeline(situation).discharge or self.case.boundaries.prescribed_flowrate
 
     def is_flood(self, survey: Survey) -> bool:
-        """Whether the flow changes over time. A user's program does not say, so its points do."""
+        """Whether the flow changes over time. Where only a ramp or a user's program changes it, the points tell."""
+        if is_timed(survey.points).any():
+            return True
         solver = self.solver.of(survey.situation)
         if solver.capabilities.knows_quantities:
             return bool(solver.timeline(survey.situation).unsteady)
-        return bool(survey.situation.hydrographs or survey.situation.outflow_levels or is_timed(survey.points).any())
+        return bool(survey.situation.hydrographs or survey.situation.outflow_levels)
 
     def triangles(self, survey: Survey) -> np.ndarray | None:
         """The mesh between a prediction's points, if they are the nodes of its model."""
