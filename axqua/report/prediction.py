@@ -72,9 +72,10 @@ def draw_change_maps(path: Path, found: Forecast, outline: Outline) -> None:
     table = found.table
     result = found.result
     counts = {quantity: counts_for(table, quantity) for quantity in result.change}
-    has_one_bed = not any(one.kind in ("bed", "mesh") for one in result.differences or ())
-    if found.triangles is not None and LEVEL in counts and has_one_bed:
-        counts.pop(DEPTH, None)  # it changes just as the level does
+    if found.triangles is not None and {LEVEL, DEPTH} <= counts.keys():
+        of_bed = table[column_name(LEVEL, "change")] - table[column_name(DEPTH, "change")]
+        if (of_bed[counts[LEVEL]].abs() < _LEAST_CHANGE).all():
+            del counts[DEPTH]  # it changes just as the level does
     with figures.maps(path, len(counts), _places(found, np.any(list(counts.values()), axis=0)), outline) as all_axes:
         for axes, (quantity, shown) in zip(all_axes, counts.items(), strict=True):
             column = column_name(quantity, "change")

@@ -1,8 +1,11 @@
 from dataclasses import replace
 
 import pytest
+from scipy.spatial import Delaunay
 
 from axqua.case.loading import load_case
+from axqua.report import figures
+from axqua.report.prediction import draw_change_maps
 from axqua.report.publish_follow_ups import publish_prediction
 from axqua.results.calibrated import read_calibration
 from axqua.results.prediction import prediction
@@ -61,3 +64,17 @@ def test_a_change_has_the_notes_of_both_runs_that_it_comes_from(planned):
 
     found = prediction(*given, [with_note(made[0], "It wavers."), with_note(made[1], "It had not settled.")])
     assert {"It wavers.", "In Today: It had not settled."} <= set(found.result.notes)
+
+
+@pytest.mark.parametrize("scour", [0, 0.1])
+def test_the_change_in_depth_has_a_map_only_if_the_beds_end_up_apart(planned, tmp_path, monkeypatch, scour):
+    found = prediction(*planned)
+    table = found.table.assign(water_depth_change=found.table["free_surface_change"] + scour)
+    triangles = Delaunay(table[["x", "y"]]).simplices
+    titles = []
+    monkeypatch.setattr(
+        figures, "_add_legend", lambda figure: titles.extend(one.get_title("left") for one in figure.axes)
+    )
+    draw_change_maps(tmp_path / "change.png", replace(found, table=table, triangles=triangles), [])
+    assert "Change in water level (m)" in titles
+    assert ("Change in water depth (m)" in titles) == bool(scour)
