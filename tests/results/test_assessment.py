@@ -98,6 +98,15 @@ def test_high_water_marks_make_a_flood_of_a_users_program(tmp_path, statistic):
     assert assessed(replace(case, study=study)).result.situations["base"].unsteady == bool(statistic)
 
 
+def test_a_record_of_a_steady_models_ramp_is_of_a_flood(tmp_path):
+    case = finished(tmp_path, 1, 10)
+    (survey,) = case.study.calibration
+    assert not assessed(case).result.situations["base"].unsteady
+    points = replace(survey.points, time=np.arange(10.0))
+    study = replace(case.study, calibration=[replace(survey, targets=replace(survey.targets, points=points))])
+    assert assessed(replace(case, study=study)).result.situations["base"].unsteady
+
+
 def test_the_discharge_that_is_stated_has_the_calibrated_factor(tmp_path):
     case = finished(tmp_path, 1, 10, ["discharge_factor"])
     assert assessed(case).result.situations["base"].discharge == pytest.approx(80 * case.calibration.best[0])
