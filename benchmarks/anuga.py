@@ -9,6 +9,7 @@ import runpy
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,17 +24,20 @@ WAVE = {"times": [0, 600, 1500, 3000], "flows": [40, 40, 120, 50]}
 SPIN_UP = 600  # s
 MARKS = 40
 GAUGES = [complex(x, y) for x in (70, 180, 300, 420) for y in (12, 45, 78)]  # one in each zone
+SPARSE_GAUGES = 8  # at random places, so that some zones have none
 
 
 def steady(folder: Path, case: dict, flow: tuple, seed: int) -> None:
     MAKER["survey"](flow, seed).to_csv(folder / "survey.csv", index=False)
 
 
-def flood(folder: Path, case: dict, flow: tuple, seed: int) -> None:
+def flood(folder: Path, case: dict, flow: tuple, seed: int, is_sparse: bool = False) -> None:
     """Gauges that record level and speed every five minutes, and high-water marks."""
     times, x, y, levels, speeds = flow
     rng = np.random.default_rng(seed)
     gauges = [np.abs(x + 1j * y - place).argmin() for place in GAUGES]
+    if is_sparse:
+        gauges = list(rng.choice(np.flatnonzero(x > 40), SPARSE_GAUGES, replace=False))
     marks = rng.choice(np.flatnonzero(x > 40), MARKS, replace=False)
     counted = np.flatnonzero(times >= SPIN_UP)
     frame, cell = np.tile(counted[::4], len(gauges)), np.repeat(gauges, len(counted[::4]))
@@ -50,9 +54,11 @@ def flood(folder: Path, case: dict, flow: tuple, seed: int) -> None:
     case["calibration"] |= {"hydrographs": {1: "inflow.csv"}, "spin_up": SPIN_UP}
 
 
+FLOOD = {"hydrographs": {"1": WAVE}, "duration": WAVE["times"][-1]}
 KINDS = {
     "steady": (steady, {"prescribed_flowrate": 80}),
-    "flood": (flood, {"hydrographs": {"1": WAVE}, "duration": WAVE["times"][-1]}),
+    "flood": (flood, FLOOD),
+    "sparse": (partial(flood, is_sparse=True), FLOOD),
 }
 
 
@@ -71,7 +77,9 @@ def measure(kind: str, surveys: int, use_derivatives: bool, scratch: Path) -> No
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         summary = json.loads(next(folder.rglob("calibration/summary.json")).read_text("utf-8"))
         own = [one["low95"] <= MAKER["TRUTH"][name] <= one["high95"] for name, one in summary["parameters"].items()]
-        print(f"{kind}, survey {seed}: {summary['runs']} runs, {summary['stopped']}, {sum(own)} of 12 right")
+        print(
+            f"{kind}, survey {seed}: {summary['runs']} runs, {summary['stopped']}, {sum(own)} of 12 right", flush=True
+        )
         right += own
     print(f"{kind}: {np.mean(right):.0%} of the 95 % intervals hold the truth", flush=True)
 
@@ -81,7 +89,8 @@ if __name__ == "__main__":
     parser.add_argument("--kind", choices=KINDS, action="append")
     parser.add_argument("--surveys", type=int, default=3)
     parser.add_argument("--without-derivatives", action="store_true")
+    parser.add_argument("--keep", type=Path, help="a folder in which the cases and their results stay")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for kind in arguments.kind or KINDS:
-            measure(kind, arguments.surveys, not arguments.without_derivatives, Path(scratch))
+            measure(kind, arguments.surveys, not arguments.without_derivatives, arguments.keep or Path(scratch))

@@ -195,10 +195,6 @@ class ParameterSpace:
         """The parameter sets at these levels (m, d) of the priors."""
         return np.column_stack([prior.quantile(level) for prior, level in zip(self.priors, levels.T, strict=True)])
 
-    def log_prior(self, parameters: np.ndarray) -> np.ndarray:
-        """The joint prior density in the user's units."""
-        return np.sum([p.log_density(values) for p, values in zip(self.priors, parameters.T, strict=True)], axis=0)
-
     def log_unit_prior(self, unit: np.ndarray) -> np.ndarray:
         """The joint prior density over the cube, up to a constant."""
         density = unit @ self._prior_slopes

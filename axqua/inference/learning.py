@@ -88,7 +88,7 @@ class Learning:
             len(self.runs.space),
             tolerance=stopping.tolerance(len(self.runs.space), self._may_widen),
             contradiction=contradiction,
-            clearance=self.posterior.possible_mode.clearance,
+            clearance=np.inf if self.uses_derivatives else self.posterior.possible_mode.clearance,
             untested=max(stopping.FEWEST_RUNS - len(self._good), int(self._forecast is None)),
             flicker=self.posterior.emulator.noise if has_records and not self._may_widen else 0.0,
         )

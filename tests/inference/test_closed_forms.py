@@ -9,7 +9,7 @@ import pytest
 
 from axqua.core.parameters import Prior
 from axqua.inference.acquisition import distance
-from tests.inference.families import allowed_error, flood, measured, space_of
+from tests.inference.families import allowed_error, flood, measured
 
 MEAN, SD, SIGMA = np.array([1.0, -2.0, 30.0]), np.array([0.5, 1.0, 3.0]), 0.3
 
@@ -58,7 +58,8 @@ def test_the_flood_problem_agrees_with_metropolis_chains_on_its_formula(seed):
 
     def log_density(theta):
         squares = (((problem.model(theta) - problem.observations.value) / 0.5) ** 2).sum(axis=1)
-        return np.nan_to_num(space_of(problem.priors).log_prior(theta) - 0.5 * squares, nan=-np.inf)
+        log_prior = sum(prior.log_density(values) for prior, values in zip(problem.priors, theta.T, strict=True))
+        return np.nan_to_num(log_prior - 0.5 * squares, nan=-np.inf)
 
     chains = np.tile(problem.truth, (2000, 1)).astype(float)
     density = log_density(chains)

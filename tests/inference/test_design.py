@@ -23,7 +23,7 @@ PRIORS = [
 def test_the_first_design_has_the_runs_asked_for_and_varies_every_parameter(settings, runs):
     design = first_design(space_of(PRIORS), Settings(seed=SEED, **settings))
     assert design.shape == (runs, len(PRIORS))
-    assert np.isfinite(space_of(PRIORS).log_prior(design)).all()
+    assert all(np.isfinite(prior.log_density(values)).all() for prior, values in zip(PRIORS, design.T, strict=True))
     assert all(len(set(column)) == runs for column in design.T)
 
 

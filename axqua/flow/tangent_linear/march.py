@@ -1,9 +1,9 @@
 """The tangent linear over time: from frame to frame, with one factorisation for each.
 
 A step of t seconds is Rosenbrock's (1963) with a complex coefficient c = (1 + i) / 2: an implicit step of c t seconds
-gives y, and Re(y / c) is the result. That is of second order, and damps all that is faster than the frames. A solver's
-flow is often unstable in some spots, at rates of any size. A real step would divide by 0 where one of them is 1 / t,
-while this one lets no such spot more than double.
+gives y, and Re(y / c) is the result. For a constant flow that is of second order, and it damps all that is faster than
+the frames. A solver's flow is often unstable in some spots, at rates of any size. A real step would divide by 0 where
+one of them is 1 / t. This one lets such a spot double at most, unless it also swings at just that rate.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

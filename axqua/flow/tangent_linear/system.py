@@ -38,7 +38,7 @@ class TangentLinear:
         flow: Flow,
         perturbations: Sequence[Perturbation],
         most_groups: int = MOST_GROUPS,
-        seconds: complex = _LONG_TIME,
+        seconds: complex | None = None,
     ) -> None:
         """For one implicit step of `seconds` that ends at this flow. Without `seconds` the flow is steady."""
         if not flow.wet.any():
@@ -47,7 +47,7 @@ class TangentLinear:
         equations = Equations(flow, unknowns, perturbations)
         self.turbulence, continuity, area = equations.turbulence, equations.continuity(), equations.elements.node_area
         conditions = [conditions_at(opening, flow, unknowns, perturbations, continuity) for opening in flow.openings]
-        if seconds == _LONG_TIME:
+        if seconds is None:
             _require_outlets(flow, conditions)
         self.fields = {U: unknowns.u, V: unknowns.v, DEPTH: unknowns.depth}
         if np.any(flow.tke):
@@ -60,7 +60,7 @@ class TangentLinear:
         jacobian = sparse.csr_array((unknowns.count, unknowns.width))
         self._storage = {}  # by field: from its values at the start of the step to the right-hand side
         for k, (name, (balance, capacity)) in enumerate(balances.items()):
-            own, storage = self.fields[name], capacity / seconds
+            own, storage = self.fields[name], capacity / (seconds or _LONG_TIME)
             equation = balance + own * storage
             stated = [] if name == DEPTH else [(flow.held_nodes, own[flow.held_nodes])]
             stated += [(one.nodes, one.instead[name]) for one in conditions if name in one.instead]

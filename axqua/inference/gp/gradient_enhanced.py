@@ -57,11 +57,12 @@ class GradientEnhancedEmulator(Emulator):
         slopes /= warp_slope(unit, self._rates)[:, None]
 
         anchor = _nearest_with_derivatives(x - warp(centre, self._rates), sizes)
-        self.offset = outputs[anchor]
         self._origin = x[anchor]
         self._steps = x - self._origin
-        changes = (outputs - self.offset) / errors.sigma
-        corrected = corrected_slopes(x, changes, slopes, anchor, errors.observations.group)
+        corrected = corrected_slopes(x, outputs / errors.sigma, slopes, anchor, errors.observations.group)
+        calm = outputs - corrected.shared_noise * errors.sigma
+        self.offset = calm[anchor]
+        changes = (calm - self.offset) / errors.sigma
         self.noise = corrected.noise
         self.nugget = corrected.noise**2
         self.gradient_error = corrected.gradient_error
@@ -88,14 +89,19 @@ class GradientEnhancedEmulator(Emulator):
         targets = outputs.shape[1]
         seen_directions = np.sum(values**2 / (_UNIFORM_PRECISION + values**2))
         self._focus = targets / max(seen_directions, 1)
+        self._noise_variance = self._focus * corrected.anchor_variance if errors.learns else 0.0
         self._slope_covariance = corrected.scattered + self._focus * corrected.shared
         scattered_share = corrected.scattered.trace() / max(self._slope_covariance.trace(), 1e-300)
         self.dropped_variance = (targets - len(self.basis)) * float(scattered_share)
 
     def scores(self, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An error of the slopes tilts the posterior and does not blur it, so the likelihood adds nothing for it."""
+        """An error of the slopes tilts the posterior and does not blur it, so the likelihood adds nothing for it.
+
+        It adds the anchor's shared noise. No few runs remove that, so it counts as an error of the model.
+        """
         steps = warp(unit, self._rates) - self._origin
-        return steps @ self._by_step + self._curvature(steps, self._steps) @ self._by_kernel, np.zeros(len(unit))
+        scores = steps @ self._by_step + self._curvature(steps, self._steps) @ self._by_kernel
+        return scores, np.full(len(unit), self._noise_variance)
 
     def pullback(self, unit: np.ndarray, by_scores: np.ndarray, by_variance: np.ndarray) -> np.ndarray:
         steps = warp(unit, self._rates) - self._origin

@@ -207,7 +207,8 @@ class TelemacSolver(MeshSolver):
         except (RunFailedError, NotKeptError) as error:
             raise RunFailedError(str(error), report.simulated_seconds) from None
         plan = TelemacPlan.load(folder)
-        if plan.keeps_key_frames:  # they are large, and no one may ever ask for the derivatives
+        # Key frames are large, and no one may ever ask for the derivatives.
+        if plan.keeps_key_frames and self._case.calibration.use_derivatives:
             from axqua.solvers.telemac.derivatives import replace_key_frames  # brings scipy.sparse
 
             replace_key_frames(folder, variant)

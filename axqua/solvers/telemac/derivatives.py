@@ -16,7 +16,7 @@ from axqua.flow.tangent_linear.field_change import Parameters, field_change
 from axqua.flow.tangent_linear.flood import Slopes, flood_slopes
 from axqua.flow.tangent_linear.flow import Flow
 from axqua.flow.tangent_linear.sampling import derivatives_at
-from axqua.flow.tangent_linear.system import FAILURES
+from axqua.flow.tangent_linear.system import FAILURES, NoDerivativesError
 from axqua.solvers.kept_derivatives import DAMAGED, kept_derivatives
 from axqua.solvers.telemac.equations import built_flow, flow_at, perturbations_of, read_flow
 from axqua.solvers.telemac.flood_frames import KEY_FRAMES
@@ -39,17 +39,22 @@ def derivatives_of(folder: Path, variant: Variant, sites: Sites, is_steady: bool
 
 
 def replace_key_frames(folder: Path, variant: Variant) -> None:
-    """Puts a flood's derivatives on the whole mesh in the place of its key frames, if it has any."""
+    """Puts a flood's derivatives on the whole mesh in the place of its key frames, if it has any.
+
+    After a failure that may pass, such as a full disk, the frames stay for the next question.
+    """
     if not (folder / KEY_FRAMES).exists():
         return
-    with contextlib.suppress(*FAILURES, *DAMAGED), replacing(folder / _SLOPES) as scratch:
+    with contextlib.suppress(*FAILURES, *DAMAGED):
         frames, end = Selafin(folder / KEY_FRAMES), read_flow(folder, variant)
         frames.counts_from = TelemacPlan.load(folder).counts_from
         watch = Watch.load(folder / WATCH) if (folder / HISTORY).exists() else None
         perturbations = partial(perturbations_of, model=variant.model, parameters=variant.trial.parameters)
-        flood_slopes(frames, range(frames.frames), partial(flow_at, end, frames), perturbations, watch).save(scratch)
-    (folder / KEY_FRAMES).unlink()
-    (folder / WATCH).unlink(missing_ok=True)
+        moment = partial(flow_at, end, frames)
+        with contextlib.suppress(NoDerivativesError), replacing(folder / _SLOPES) as scratch:
+            flood_slopes(frames, range(frames.frames), moment, perturbations, watch).save(scratch)
+        (folder / KEY_FRAMES).unlink()
+        (folder / WATCH).unlink(missing_ok=True)
 
 
 def _of_flood(folder: Path, variant: Variant, sites: Sites) -> dict[str, np.ndarray]:
