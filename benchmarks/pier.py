@@ -43,7 +43,7 @@ def write_pier(folder: Path, zones: int) -> Path:
 
 def measure(folder: Path, zones: int, seed: int) -> None:
     rng = np.random.default_rng(seed)
-    (folder / "model").mkdir()
+    (folder / "model").mkdir(parents=True)
     cas = write_pier(folder / "model", zones)
     truth = {f"zone{k + 1}": value for k, value in enumerate(rng.uniform(*LIMITS, zones).tolist())}
     x, y = rng.uniform(1, (LENGTH - 1, WIDTH - 1), (2 * POINTS, 2)).T
@@ -70,7 +70,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--zones", type=int, default=7)
     parser.add_argument("--surveys", type=int, default=3)
+    parser.add_argument("--keep", type=Path, help="a folder in which the cases and their results stay")
     asked = parser.parse_args()
     for survey in range(asked.surveys):
         with tempfile.TemporaryDirectory() as scratch:
-            measure(Path(scratch), asked.zones, survey)
+            measure((asked.keep or Path(scratch)).resolve() / f"pier{asked.zones}-{survey}", asked.zones, survey)

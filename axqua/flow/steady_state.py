@@ -24,6 +24,10 @@ _SLOWEST_DECAY = 0.6  # and the longest, in flushing times
 _ALIGNED = 0.5  # the cosine between two successive changes from which they count as one drift
 _WAVERING = 0.5  # of the built run, or of a shorter flushing time: so long a flow must be watched to only waver
 _UNABATED = 0.8  # of the scatter before it; wavering that has fallen by less is not dying away
+# A wavering flow is averaged over its last segment, with Hann's window. Over so many periods and frames, that leaves
+# about 1 % of a swing and of its harmonics.
+_AVERAGED_PERIODS, _AVERAGED_FRAMES = 3, 24
+_PATH_OF_A_PERIOD = 5.7  # a sine covers so many times its scatter
 _FAR = 5  # tolerances; from nearer than that, a leap saves less than it takes to judge the new state
 _LIMIT_FLUSHES, _LIMIT_BUILT = 8, (4, 50)  # the limit in flushing times, kept between these multiples of the built run
 # Of a whole mesh, some nodes at the water's edge flicker for ever: on the Rhine one in 200.
@@ -37,6 +41,7 @@ class Verdict:
     time_scale: float
     more_seconds: float  # for the next segment of the run
     is_far: bool
+    wavers: bool  # then the next segment needs many frames, since it may be the one that is averaged
     distance: float  # the largest change still to come, in tolerances
     needed_seconds: float  # until that is expected to be 1
 
@@ -47,7 +52,7 @@ class _Trend:
     decay_seconds: float
     keeps_direction: bool
     swings: bool  # to and fro, about a mean that has settled
-    is_unabated: bool  # whether the swings are not dying away
+    period: float  # s, of swings that are not dying away; 0 for others
 
 
 @dataclass(frozen=True)
@@ -84,12 +89,14 @@ class SteadyStateTest:
         self._start = self._since = start
         self._times: list[float] = []
         self._samples: list[Mapping[str, np.ndarray]] = []
+        self._new_samples = 0  # since the last verdict
 
     def add(self, time: float, values: Mapping[str, np.ndarray]) -> None:
         """`values` are those of each quantity at its points or lines."""
         if not self._times or time > self._times[-1]:
             self._times.append(time)
             self._samples.append(values)
+            self._new_samples += 1
 
     def leap(self) -> None:
         self._since, self._times, self._samples = self._times[-1], [], []
@@ -114,22 +121,27 @@ class SteadyStateTest:
         unsettled = [(trend, distance) for trend, distance in unsettled if distance > 1]
         limit = np.clip(_LIMIT_FLUSHES * flush, _LIMIT_BUILT[0] * self._built, _LIMIT_BUILT[1] * self._built)
         # Once one quantity never comes to rest a mean is taken, so the others' swings need not die away.
-        wavers = any(trend.swings and trend.is_unabated for trend, _ in unsettled)
+        period = max((trend.period for trend, _ in unsettled if trend.swings), default=0.0)
+        wavers = period > 0
+        is_averaged = self._new_samples >= _AVERAGED_FRAMES or largest <= _FAR  # of small swings, any mean will do
+        self._new_samples = 0
         is_far = any(trend.keeps_direction and not trend.swings and distance > _FAR for trend, distance in unsettled)
         is_watched = elapsed >= _WAVERING * min(flush, self._built)
         endings = {
             "settled": not unsettled,
-            "restless": is_watched and wavers and all(trend.swings for trend, _ in unsettled),
+            "restless": is_watched and wavers and is_averaged and all(trend.swings for trend, _ in unsettled),
             "limit": total >= limit,
         }
         need = max((trend.decay_seconds * np.log(distance) for trend, distance in unsettled), default=0)
         more = np.clip(need / 2, max(scale / 15, elapsed / 8), max(scale / 4, elapsed / 2))
+        more = _AVERAGED_PERIODS * period if wavers and largest > _FAR else more
         return Verdict(
             ending=next((ending for ending, applies in endings.items() if applies), ""),
             remaining={quantity: trend.remaining for quantity, trend in trends.items()},
             time_scale=float(scale),
             more_seconds=float(min(more, limit - total)),
             is_far=is_far and total < limit / 2 and not wavers,
+            wavers=wavers,
             distance=float(largest),
             needed_seconds=float(min(max(need, more), limit - total)),
         )
@@ -138,8 +150,8 @@ class SteadyStateTest:
         times, excess = np.array([(b.time - self._since, b.excess) for b in balances if b.inflow]).T
         late = excess[times >= (1 - 2 * _BLOCK) * times[-1]]
         is_centred = abs(late.mean()) <= max(self._flux_tolerance, late.std() / 2)
-        swings, is_unabated = _swinging(times, excess[:, None]) if is_centred and len(times) > 1 else (False, False)
-        return _Trend(imbalance, decay_seconds, bool(late.min() * late.max() > 0), swings, is_unabated)
+        swings, period = _swinging(times, excess[:, None]) if is_centred and len(times) > 1 else (False, 0.0)
+        return _Trend(imbalance, decay_seconds, bool(late.min() * late.max() > 0), swings, period)
 
 
 def _without_flickering(times: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -163,18 +175,19 @@ def _trend(times: np.ndarray, values: np.ndarray, decay_seconds: tuple[float, fl
     if not decay.keeps_direction:
         to_come = max(to_come, rms(blocks[-1].mean(axis=0) - blocks.mean(axis=(0, 1))))
     remaining = float(np.hypot(to_come, _wobble(blocks[-1])))
-    swings, is_unabated = _swinging(times, values)
-    return _Trend(remaining, float(seconds), decay.keeps_direction, swings, is_unabated)
+    return _Trend(remaining, float(seconds), decay.keeps_direction, *_swinging(times, values))
 
 
-def _swinging(times: np.ndarray, values: np.ndarray) -> tuple[bool, bool]:
-    """Whether the flow has swung to and fro at least twice about the same mean, and whether no less than before."""
+def _swinging(times: np.ndarray, values: np.ndarray) -> tuple[bool, float]:
+    """Whether the flow has swung to and fro twice about one mean, by no more than before. If by no less, its period."""
     late = _resampled(times, values, np.linspace(_BLOCK * times[-1], times[-1], 4 * _PER_BLOCK))
     before, now = np.split(late, 2)
     scatter_before, scatter_now, scatter = (rms(part - part.mean(axis=0)) for part in (before, now, late))
-    path = sum(map(rms, np.diff(late, axis=0)))  # a sine covers 5.7 times its scatter in each period
+    periods = sum(map(rms, np.diff(late, axis=0))) / (_PATH_OF_A_PERIOD * scatter) if scatter else 0.0
     drift = rms(now.mean(axis=0) - before.mean(axis=0))
-    return path > 11 * scatter and drift < scatter_now, scatter_now > _UNABATED * scatter_before
+    if periods < 2 or drift >= scatter_now or _UNABATED * scatter_now > scatter_before:
+        return False, 0.0
+    return True, (1 - _BLOCK) * times[-1] / periods if scatter_now > _UNABATED * scatter_before else 0.0
 
 
 def _resampled(times: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -11,14 +11,15 @@ SHAPE = np.linspace(0.5, 1.5, 10)
 def settle(departure, excess=lambda time: 0.0, built=200.0, shape=SHAPE):
     """The verdict on a made-up flow, and when it falls."""
     progress, found, time, seconds = SteadyStateTest({"h": 1e-3}, 1e-3, built, 0.0), [], 0.0, built / 4
+    frames = 13
     while True:
-        for moment in np.linspace(time, time + seconds, 13):
+        for moment in np.linspace(time, time + seconds, frames):
             progress.add(moment, {"h": departure(moment) * shape})
             found.append(Balance(moment, FLUSH, (1.0, excess(moment) - 1)))
         time, verdict = time + seconds, progress.judge(found)
         if verdict.ending:
             return verdict.ending, time
-        seconds = verdict.more_seconds
+        seconds, frames = verdict.more_seconds, 37 if verdict.wavers else 13
 
 
 @pytest.mark.parametrize("decay", [5, 20, 40, 60])

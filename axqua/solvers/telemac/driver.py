@@ -27,7 +27,7 @@ from axqua.solvers.telemac.flood_frames import keep_key_frames
 from axqua.solvers.telemac.installation import find_installation
 from axqua.solvers.telemac.launcher import Launcher
 from axqua.solvers.telemac.module import GAIA, MODULES
-from axqua.solvers.telemac.plan import EASED, PROBES, START, WATCH, TelemacPlan, TelemacReport
+from axqua.solvers.telemac.plan import EASED, LAST_STATE, PROBES, START, WATCH, TelemacPlan, TelemacReport
 from axqua.solvers.telemac.restart import WeightedFrame, extrapolated, write_restart
 from axqua.solvers.telemac.results import (
     keep_history,
@@ -41,7 +41,7 @@ from axqua.solvers.telemac.steering import Steering, Value
 from axqua.solvers.telemac.steerings import PREVIOUS, RESTART, START_IN_2D, SWITCHES
 
 _FRAMES = 12  # per segment
-_FRAMES_UNCUT = 36  # of a segment that is judged without those before it
+_MANY_FRAMES = 36  # of a segment that is judged without those before it, or that may be averaged
 _MOST_LEAPS = 3
 _RESTART = "segment.slf"
 # A diverging run can stall for ever in one step. With limits on depth and velocity TELEMAC-2D stops instead.
@@ -142,20 +142,20 @@ class Driver:
                 seconds = SHORTEST_SEGMENT * verdict.time_scale
                 test.leap()
             self._write_restart(parts)
-            result = self._watched_segment(_RESTART, seconds)
+            result = self._watched_segment(_RESTART, seconds, _MANY_FRAMES if verdict.wavers else _FRAMES)
         return result
 
     def _settle_uncut(self, start: str | None, ramp: float) -> Selafin:
         """For a model that a restart upsets. Each segment is judged alone, and must be long enough to settle."""
         plan = self._plan
         seconds = min(plan.seconds, 2 * plan.time_scale) if start and plan.time_scale else ramp + plan.seconds
-        result = self._watched_segment(start, seconds, _FRAMES_UNCUT)
+        result = self._watched_segment(start, seconds, _MANY_FRAMES)
         test = SteadyStateTest(plan.tolerance, plan.flux_tolerance, plan.seconds, result.time(0) + ramp)
         while not (verdict := self._judge(test, result)).ending and not self._flaw(result):
             seconds = max(2 * seconds, seconds + verdict.needed_seconds)
             test.leap()
             self._write_restart()
-            result = self._watched_segment(_RESTART, seconds, _FRAMES_UNCUT)
+            result = self._watched_segment(_RESTART, seconds, _MANY_FRAMES)
         return result
 
     def _state(self) -> Selafin:
@@ -250,6 +250,8 @@ class Driver:
                 keep_history_on_planes(result, self._state().planes, folder, self._clock.step)
         mends_maxima = self._main.is_3d or (self._clock.is_variable and plan.counts_from != plan.begin)
         wavers = self._report.ending == "restless"
+        if wavers:
+            keep_last_frame(self._state(), folder / LAST_STATE)
         keep_last_frame(result, folder / self._module.result_file, plan.counts_from if mends_maxima else None, wavers)
         if self._main.is_3d:
             keep_last_frame(self._state(), folder / self._module.planes_file, wavers=wavers)

@@ -7,6 +7,7 @@ from axqua.core.launch import LOG
 from axqua.solvers.telemac.module import MODULES, TELEMAC_2D
 
 START = "start.slf"  # the state that a warm start begins with
+LAST_STATE = "last-state.slf"  # of a flow that wavers, whose result is a mean
 WATCH = "watch.npz"  # the places and lines that must settle, or that get a series over time
 EASED = "eased.qsl"  # boundary values that pass gently from the built ones to the trial's
 WORK = "work"

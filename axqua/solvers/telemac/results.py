@@ -128,11 +128,13 @@ def written_result(path: Path, holds_points: bool = False) -> Selafin:
 
 
 def keep_last_frame(result: Selafin, target: Path, maxima_from: float | None = None, wavers: bool = False) -> None:
-    """Of a flow that `wavers`, the mean of the frames after the first, which is where the segment has started."""
+    """Of a flow that `wavers`, the mean of all frames. Hann's window keeps a period that is cut off from counting."""
     last = variables = result.variables()
+    weights = np.hanning(result.frames)
     for frame in range(1, result.frames - 1) if wavers else ():
         own = result.variables(frame)  # as differences, so that the bed and the friction stay exactly what they are
-        variables = {name: variables[name] + (own[name] - last[name]) / (result.frames - 1) for name in last}
+        share = weights[frame] / weights.sum()
+        variables = {name: variables[name] + share * (own[name] - last[name]) for name in last}
     if maxima_from is not None:
         labels = {english(label): label for label in variables}
         variables |= {labels.get(name, name): own for name, own in _maxima_since(result, maxima_from).items()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from axqua.core.errors import InputError
 from axqua.flow.selafin import Selafin
-from axqua.solvers.telemac.plan import START, TelemacPlan, TelemacReport
+from axqua.solvers.telemac.plan import LAST_STATE, START, TelemacPlan, TelemacReport
 from axqua.solvers.telemac.restart import WeightedFrame, blend_weights, write_restart
 from axqua.solvers.telemac.steerings import PREVIOUS
 from axqua.solvers.telemac.variant import Variant
@@ -29,14 +29,17 @@ def write_warm_start(folder: Path, variant: Variant, static: list[str], uses_der
     results, reports, parameters, offsets = zip(*found, strict=True)
     weights = blend_weights(trial.parameters, parameters, np.array(offsets)) if len(found) > 1 else {0: 1.0}
     nearest = next(iter(weights))
-    # The clock goes on past the model's start-up ramp, which a reset would replay.
+    source = results[nearest].path.parent
     parts = [WeightedFrame(results[index], weight=weight) for index, weight in weights.items()]
+    if (source / LAST_STATE).exists():  # from a mean or a blend, the eddies would first have to grow again
+        weights, parts = {nearest: 1.0}, [WeightedFrame(Selafin(source / LAST_STATE))]
     change = {}
     if uses_derivatives:
         from axqua.solvers.telemac.derivatives import change_from_runs  # brings scipy.sparse
 
         made = [parameters[index] for index in weights]
-        change = change_from_runs(results[nearest].path.parent, variant, made, list(weights.values()))
+        change = change_from_runs(source, variant, made, list(weights.values()))
+    # The clock goes on past the model's start-up ramp, which a reset would replay.
     write_restart(folder / START, parts, model.forcing.end, static, change)
     return reports[nearest]
 
