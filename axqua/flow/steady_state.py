@@ -25,7 +25,7 @@ _ALIGNED = 0.5  # the cosine between two successive changes from which they coun
 _WAVERING = 0.5  # of the built run, or of a shorter flushing time: so long a flow must be watched to only waver
 _UNABATED = 0.8  # of the scatter before it; wavering that has fallen by less is not dying away
 # A wavering flow is averaged over its last segment, with Hann's window. Over so many periods and frames, that leaves
-# about 1 % of a swing and of its harmonics.
+# under 3 % of a swing and of its harmonics.
 _AVERAGED_PERIODS, _AVERAGED_FRAMES = 3, 24
 _PATH_OF_A_PERIOD = 5.7  # a sine covers so many times its scatter
 _FAR = 5  # tolerances; from nearer than that, a leap saves less than it takes to judge the new state
@@ -41,7 +41,7 @@ class Verdict:
     time_scale: float
     more_seconds: float  # for the next segment of the run
     is_far: bool
-    wavers: bool  # then the next segment needs many frames, since it may be the one that is averaged
+    wavers: bool  # about a settled mean. Unless that ends the run, the next segment is averaged, and needs many frames.
     distance: float  # the largest change still to come, in tolerances
     needed_seconds: float  # until that is expected to be 1
 
@@ -122,25 +122,21 @@ class SteadyStateTest:
         limit = np.clip(_LIMIT_FLUSHES * flush, _LIMIT_BUILT[0] * self._built, _LIMIT_BUILT[1] * self._built)
         # Once one quantity never comes to rest a mean is taken, so the others' swings need not die away.
         period = max((trend.period for trend, _ in unsettled if trend.swings), default=0.0)
-        wavers = period > 0
+        is_watched = elapsed >= _WAVERING * min(flush, self._built)
+        wavers = is_watched and period > 0 and all(trend.swings for trend, _ in unsettled)
         is_averaged = self._new_samples >= _AVERAGED_FRAMES or largest <= _FAR  # of small swings, any mean will do
         self._new_samples = 0
         is_far = any(trend.keeps_direction and not trend.swings and distance > _FAR for trend, distance in unsettled)
-        is_watched = elapsed >= _WAVERING * min(flush, self._built)
-        endings = {
-            "settled": not unsettled,
-            "restless": is_watched and wavers and is_averaged and all(trend.swings for trend, _ in unsettled),
-            "limit": total >= limit,
-        }
+        endings = {"settled": not unsettled, "restless": wavers and is_averaged, "limit": total >= limit}
         need = max((trend.decay_seconds * np.log(distance) for trend, distance in unsettled), default=0)
         more = np.clip(need / 2, max(scale / 15, elapsed / 8), max(scale / 4, elapsed / 2))
-        more = _AVERAGED_PERIODS * period if wavers and largest > _FAR else more
+        more = _AVERAGED_PERIODS * period if wavers else more
         return Verdict(
             ending=next((ending for ending, applies in endings.items() if applies), ""),
             remaining={quantity: trend.remaining for quantity, trend in trends.items()},
             time_scale=float(scale),
             more_seconds=float(min(more, limit - total)),
-            is_far=is_far and total < limit / 2 and not wavers,
+            is_far=is_far and total < limit / 2 and not period,
             wavers=wavers,
             distance=float(largest),
             needed_seconds=float(min(max(need, more), limit - total)),
@@ -180,14 +176,17 @@ def _trend(times: np.ndarray, values: np.ndarray, decay_seconds: tuple[float, fl
 
 def _swinging(times: np.ndarray, values: np.ndarray) -> tuple[bool, float]:
     """Whether the flow has swung to and fro twice about one mean, by no more than before. If by no less, its period."""
-    late = _resampled(times, values, np.linspace(_BLOCK * times[-1], times[-1], 4 * _PER_BLOCK))
-    before, now = np.split(late, 2)
+    seconds = 3 * _BLOCK * times[-1]
+    count = max(3 * _PER_BLOCK, np.count_nonzero(times >= times[-1] - seconds))
+    # Interpolating would shrink the swings where the frames are few.
+    late = values[np.searchsorted(times, np.linspace(times[-1] - seconds, times[-1], count))]
+    before, now = np.array_split(late, 2)
     scatter_before, scatter_now, scatter = (rms(part - part.mean(axis=0)) for part in (before, now, late))
     periods = sum(map(rms, np.diff(late, axis=0))) / (_PATH_OF_A_PERIOD * scatter) if scatter else 0.0
     drift = rms(now.mean(axis=0) - before.mean(axis=0))
     if periods < 2 or drift >= scatter_now or _UNABATED * scatter_now > scatter_before:
         return False, 0.0
-    return True, (1 - _BLOCK) * times[-1] / periods if scatter_now > _UNABATED * scatter_before else 0.0
+    return True, seconds / periods if scatter_now > _UNABATED * scatter_before else 0.0
 
 
 def _resampled(times: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -93,11 +93,9 @@ def tolerance(parameters: int, may_widen: bool) -> float:
     """The expected error that is not worth another run. With `may_widen`, derivatives give all slopes but roughly.
 
     A run then corrects them along one of d directions, and removes about 1 / d of the error's variance. Where that is
-    within the usual tolerance, the error widens the intervals instead, as the model's own errors do.
+    no more than a stalled job accepts, the error widens the intervals instead, as the model's own errors do.
     """
-    if not may_widen:
-        return TOLERANCE
-    return float(np.clip(TOLERANCE * math.sqrt(parameters), 2 * TOLERANCE, _WIDEST_TOLERANCE))
+    return min(2 * TOLERANCE * math.sqrt(parameters), _WIDEST_TOLERANCE) if may_widen else TOLERANCE
 
 
 def error_with_derivatives(estimate: float, parameters: int) -> float:

@@ -73,3 +73,21 @@ def test_a_wavering_flow_in_a_long_river_ends_within_the_built_run_once_its_mean
 def test_wavering_does_not_hide_a_drift():
     ending, time = settle(lambda t: 0.2 * np.exp(-t / 40) + 0.004 * np.sin(t / 1.7))
     assert ending == "restless" and 0.2 * np.exp(-time / 40) < 0.004
+
+
+@pytest.mark.parametrize("period", [7.0, 13.0, 29.0])
+def test_large_swings_end_with_a_segment_of_a_few_periods(period):
+    ends = []
+
+    def swinging(time):
+        ends.append(time)
+        return 0.05 * np.sin(2 * np.pi * time / period + np.arange(10))
+
+    assert settle(swinging)[0] == "restless"
+    # From two periods on, Hann's window leaves under 3 % of a swing.
+    assert 2 * period < ends[-1] - ends[-37] < 8 * period and ends[-1] < 2 * FLUSH
+
+
+def test_swings_that_still_grow_are_not_averaged():
+    ending, time = settle(lambda t: 0.05 * min(t / 200, 1) ** 2 * np.sin(t / 3 + np.arange(10)))
+    assert ending == "restless" and time > 200

@@ -34,8 +34,8 @@ def test_flickering_records_stall_at_once():
 
 
 def test_an_error_that_is_spread_over_many_parameters_is_not_worth_a_run_but_an_unknown_one_is():
-    assert decided([3, 0.6, 0.5], tolerance=tolerance(30, may_widen=True)).is_met
-    assert not decided([3, 0.6, 0.5], tolerance=tolerance(3, may_widen=True)).is_met
+    assert decided([3, 0.8, 0.7], tolerance=tolerance(30, may_widen=True)).is_met
+    assert not decided([3, 0.8, 0.7], tolerance=tolerance(3, may_widen=True)).is_met
     assert not decided([3, 0.6, 0.5], tolerance=tolerance(30, may_widen=False)).is_met
     assert not decided([3, 1, 1], tolerance=tolerance(300, may_widen=True)).is_met
 

@@ -36,7 +36,7 @@ def settling(frames: Frames, sites: Sites, trial: Trial, wet_depth: float) -> Ou
     verdict = test.judge([])
     if verdict.ending == "settled":
         return Outcome(steady=True, notes=tuple(_departures(frames, trial)))
-    if verdict.ending == "restless":
+    if verdict.wavers:
         return Outcome(steady=False, notes=("The flow wavers, and has not settled. Its last state is used.",))
     worst = max(tolerance, key=lambda name: verdict.remaining[name] / tolerance[name])
     quantity = QUANTITIES[worst]

@@ -15,6 +15,7 @@ from axqua.flow.selafin import Selafin, write_selafin
 from axqua.solvers.solver import Neighbour, RunFailedError, StaleRunError
 from axqua.solvers.telemac.installation import find_installation
 from axqua.solvers.telemac.listing import balances
+from axqua.solvers.telemac.plan import LAST_STATE, START
 from tests.flow.made_up import points
 from tests.solvers.telemac.reach import EXAMPLE, FINITE_VOLUMES, ROUGH, SHORT, VARIABLE, Reach, trial
 
@@ -86,8 +87,16 @@ def test_a_run_that_reaches_its_limit_is_flagged(reach):
 def test_a_flow_that_never_gets_calm_is_not_run_to_the_limit(tmp_path, shared):
     confluence = Reach(tmp_path, shared / "cases/confluence")
     nodes = confluence.solver().model.nodes[::40]
-    outcome = confluence.run(trial({}, at=points(*nodes.T), tolerance={SPEED: 1e-5})).outcome
+    asked = {"at": points(*nodes.T), "tolerance": {SPEED: 1e-5}}
+    first = confluence.run(trial({}, **asked))
+    outcome = first.outcome
     assert "keeps wavering" in outcome.notes[0] and outcome.simulated_seconds < 300 and not outcome.remaining
+    # The next run goes on from the eddies, and not from their mean.
+    wanted = trial({}, neighbours=(Neighbour(first.folder, np.zeros(0)),), **asked)
+    (folder := tmp_path / "next").mkdir()
+    confluence.solver().prepare(folder, wanted)
+    start, last = (Selafin(path).read(U) for path in (folder / START, first.folder / LAST_STATE))
+    assert start == pytest.approx(last, abs=1e-12) and start != pytest.approx(first.result.read(U), abs=1e-6)
 
 
 def test_a_finished_run_keeps_one_frame_and_survives_a_move(reach, tmp_path):
