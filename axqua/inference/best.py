@@ -83,18 +83,18 @@ class Best:
     def accepts(self, unit: np.ndarray, slack: float = 0.0, error: float = 0.0) -> np.ndarray:
         """Which of these runs (m, d) may stand for the best values, if their gap may be larger by `slack`.
 
-        The best values may themselves be off by `error` standard deviations in each direction, and a run by as much.
-        Some built values are then let go or kept again with every run, so it need only keep most of them.
+        The best values may themselves be off by `error` standard deviations in each direction, and a run may add half
+        that variance. Some built values are then let go or kept again with every run, so it need only keep half of them.
         """
         low, high = self._range(_ACCEPTED, _ACCEPTED_BEYOND)
         margin = error * self._draws.std(axis=0)
         is_kept = self._kept & (np.abs(unit - self._built) < SAME)
         is_inside = (low - margin <= unit) & (unit <= high + margin)
         must_be_kept = self._kept & (self._width > _INSISTED_FROM)
-        may_miss = _RELEASED_SHARE * must_be_kept.sum() if error else 0
+        may_miss = must_be_kept.sum() / 2 if error else 0
         is_allowed = (is_kept | is_inside).all(axis=1) & ((must_be_kept & ~is_kept).sum(axis=1) <= may_miss)
         per_parameter = np.where(self._log_likelihood(unit) >= self._typical, _GAP_OF_A_GOOD_FIT, _GAP_PER_PARAMETER)
-        allowed = _GAP + _GAP_PER_MISFIT * self._fitting.misfit + (per_parameter + error**2 / 2) * unit.shape[1]
+        allowed = _GAP + _GAP_PER_MISFIT * self._fitting.misfit + (per_parameter + error**2 / 4) * unit.shape[1]
         return is_allowed & (self.gap(unit) < slack + allowed)
 
     def gap(self, unit: np.ndarray) -> np.ndarray:
