@@ -177,7 +177,7 @@ def _trend(times: np.ndarray, values: np.ndarray, decay_seconds: tuple[float, fl
 def _swinging(times: np.ndarray, values: np.ndarray) -> tuple[bool, float]:
     """Whether the flow has swung to and fro twice about one mean, by no more than before. If by no less, its period."""
     seconds = 3 * _BLOCK * times[-1]
-    count = max(3 * _PER_BLOCK, np.count_nonzero(times >= times[-1] - seconds))
+    count = max(3 * _PER_BLOCK, int(np.sum(times >= times[-1] - seconds)))
     # Interpolating would shrink the swings where the frames are few.
     late = values[np.searchsorted(times, np.linspace(times[-1] - seconds, times[-1], count))]
     before, now = np.array_split(late, 2)

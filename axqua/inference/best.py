@@ -84,7 +84,7 @@ class Best:
         """Which of these runs (m, d) may stand for the best values, if their gap may be larger by `slack`.
 
         The best values may themselves be off by `error` standard deviations in each direction, and a run may add half
-        that variance. Some built values are then let go or kept again with every run, so it need only keep half of them.
+        that variance. Some built values are then let go or kept again with every run, so it need only keep half.
         """
         low, high = self._range(_ACCEPTED, _ACCEPTED_BEYOND)
         margin = error * self._draws.std(axis=0)
