@@ -97,3 +97,10 @@ def test_a_level_beside_dry_land_changes_as_that_of_the_river_does():
     slopes = derivatives_at(flow, [Perturbation(inflows={1: 1.0})], Sites(flow.mesh, at), [LEVEL], 0.01)
     river, shore, land, *marks = slopes.ravel()
     assert river > 1 and land == 0 and [shore, *marks] == pytest.approx([river] * 3, rel=0.02)
+
+
+@np.errstate(all="ignore")
+def test_a_triangle_without_area_changes_nothing():
+    flow = channel()
+    mesh = Mesh(flow.mesh.x, flow.mesh.y, np.vstack([flow.mesh.triangles, [9, 18, 27]]))
+    assert depth_slopes(replace(flow, mesh=mesh))[0] == pytest.approx(depth_slopes(flow)[0], abs=1e-6)
