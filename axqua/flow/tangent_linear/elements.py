@@ -15,8 +15,7 @@ class Elements:
         rise, run = y[after] - y[before], x[before] - x[after]
         twice_area = rise[:, 0] * run[:, 1] - rise[:, 1] * run[:, 0]  # below 0 for a clockwise triangle
         self.area = np.abs(twice_area) / 2
-        # 1 for an equilateral triangle, and near 0 for a slender one.
-        self.regularity = 4 * np.sqrt(3) * self.area / (rise**2 + run**2).sum(axis=1)
+        self._squared_sides = (rise**2 + run**2).sum(axis=1)
         # By direction: the gradient of each corner's basis function.
         self.slopes = tuple(side / np.where(twice_area == 0, np.inf, twice_area)[:, None] for side in (rise, run))
         self.gradient = tuple(self.operator(slopes) for slopes in self.slopes)
@@ -35,6 +34,10 @@ class Elements:
         count = len(self.area)
         integrals = corner_weights * self.area[:, None]
         return weighted_rows(np.arange(count).repeat(3)[:, None], integrals.reshape(-1, 1), count)
+
+    def regularity(self) -> np.ndarray:
+        """1 for an equilateral triangle, and near 0 for a slender one."""
+        return 4 * np.sqrt(3) * self.area / self._squared_sides
 
     def nodal_mean(self) -> sparse.csr_array:
         """From a value on each triangle to its mean around each node."""

@@ -114,4 +114,4 @@ class Equations:
         elements, flow = self.elements, self._flow
         rate = elements.mean @ (self._drag.value * flow.wet)
         rate += (elements.mean @ flow.least_speed) / np.sqrt(elements.area) + self._viscosity.value / elements.area
-        return flow.smoothing * elements.regularity**2 * GRAVITY * depth / rate
+        return flow.smoothing * elements.regularity() ** 2 * GRAVITY * depth / rate
