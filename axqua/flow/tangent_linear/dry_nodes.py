@@ -12,7 +12,7 @@ from axqua.flow.tangent_linear.linearised import weighted_rows
 from axqua.flow.tangent_linear.unknowns import pieces
 
 _SWEEPS = 4  # water seldom passes more dry nodes in a row, since a triangle without a wet corner carries none
-_TRICKLE = 1e-12  # m3/s to each neighbour, so that a dry node without an outflow shares evenly
+TRICKLE = 1e-12  # m3/s. So much goes to each neighbour, so that a dry node without an outflow shares evenly.
 
 
 def net_outflows(triangles: np.ndarray, gains: np.ndarray, is_wet: np.ndarray) -> sparse.csr_array:
@@ -22,7 +22,7 @@ def net_outflows(triangles: np.ndarray, gains: np.ndarray, is_wet: np.ndarray) -
     nodes = len(is_wet)
     source, target, along_edges = _edges(triangles, gains, nodes)
     flows = along_edges @ gains.ravel()
-    outflows = np.bincount(source, flows, nodes) + _TRICKLE
+    outflows = np.bincount(source, flows, nodes) + TRICKLE
     factors = is_wet * 1.0
     for _ in range(_SWEEPS):
         inflows = np.bincount(target, flows * factors[source], nodes)
@@ -67,5 +67,5 @@ def _passing_on(triangles: np.ndarray, flows: sparse.csr_array, is_wet: np.ndarr
     shore = triangles[~is_wet[triangles].all(axis=1)]
     corners = weighted_rows(shore, np.ones(shore.shape), len(is_wet))
     wet = sparse.diags_array(is_wet * 1.0)
-    feeding = wet @ (flows + _TRICKLE * corners.T @ corners)
-    return wet + feeding @ sparse.diags_array(~is_wet / np.maximum(feeding.sum(axis=0), _TRICKLE))
+    feeding = wet @ (flows + TRICKLE * corners.T @ corners)
+    return wet + feeding @ sparse.diags_array(~is_wet / np.maximum(feeding.sum(axis=0), TRICKLE))

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from axqua.flow.fields import GRAVITY
 from axqua.flow.tangent_linear.characteristics import advection
-from axqua.flow.tangent_linear.dry_nodes import net_outflows
+from axqua.flow.tangent_linear.dry_nodes import TRICKLE, net_outflows
 from axqua.flow.tangent_linear.elements import Elements
 from axqua.flow.tangent_linear.flow import Flow
 from axqua.flow.tangent_linear.linearised import Linearised, magnitude, weighted_rows
@@ -95,23 +95,28 @@ class Equations:
         """The m3/s that leave each wet node for the others."""
         elements = self.elements
         depth = self._depth.through(elements.mean)
-        conductance = self._conductance(depth.value)
-        fluxes = []  # m2/s on each triangle: the exact mean of h u, and a little smoothing
-        for component, slope in zip(self._velocity, self._level_slope, strict=True):
-            of_products = (self._depth * component).through(elements.mean)
-            fluxes.append(of_products / 4 + depth * component.through(elements.mean) * 0.75 - slope * conductance)
-        east, north = fluxes
+        east, north = (  # m2/s on each triangle: the exact mean of h u
+            (self._depth * component).through(elements.mean) / 4 + depth * component.through(elements.mean) * 0.75
+            for component in self._velocity
+        )
         from_east, from_north = map(elements.to_corners, elements.slopes)
         gains = from_east @ east.value + from_north @ north.value
         losses = net_outflows(elements.triangles, gains.reshape(-1, 3), self._flow.wet)
+        passing = np.bincount(elements.triangles.ravel(), np.abs(gains), elements.nodes)
+        imbalance = np.minimum(np.abs(losses @ gains) / np.maximum(passing, TRICKLE), 1)
+        conductance = self._conductance(depth.value, elements.mean @ imbalance)
+        east -= self._level_slope[0] * conductance
+        north -= self._level_slope[1] * conductance
         return east.through(losses @ from_east) + north.through(losses @ from_north)
 
-    def _conductance(self, depth: np.ndarray) -> np.ndarray:
+    def _conductance(self, depth: np.ndarray, imbalance: np.ndarray) -> np.ndarray:
         """The flux with which the smoothing answers a slope, on each triangle.
 
-        Across a slender triangle, that flux would outweigh all the flow along it. So it fades with their regularity.
+        Where the flow's own continuity is off by the share `imbalance`, the solver flickers. Small changes would grow
+        there, so they are smoothed by that share too. Across a slender triangle, the flux would outweigh all the flow
+        along it, so it fades with the triangle's regularity.
         """
         elements, flow = self.elements, self._flow
         rate = elements.mean @ (self._drag.value * flow.wet)
         rate += (elements.mean @ flow.least_speed) / np.sqrt(elements.area) + self._viscosity.value / elements.area
-        return flow.smoothing * elements.regularity() ** 2 * GRAVITY * depth / rate
+        return (flow.smoothing + imbalance) * elements.regularity() ** 2 * GRAVITY * depth / rate
