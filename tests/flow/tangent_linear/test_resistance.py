@@ -40,7 +40,7 @@ def test_van_velzens_law_is_telemacs(routine):
     random = np.random.default_rng(0)
     limits = np.log([[0.05, 0.5, 0.01, 0.1], [8, 2, 3, 3]])
     for depth, drag, density, height in np.exp(random.uniform(*limits, (300, 4))):
-        depth += 1e-4 * (depth > height)  # the law has an infinite slope at the canopy's top, which ours cuts off
+        depth += 0.01 * (depth > height)  # just above the canopy, TELEMAC's formula loses its digits
         expected = routine("vanvelzen", depth, drag, density, height, KARMAN)
         assert added("van Velzen", (drag, density, height), depth, 1) == pytest.approx(expected, rel=1e-6)
 
