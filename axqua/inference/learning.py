@@ -67,8 +67,11 @@ class Learning:
 
     @property
     def _may_widen(self) -> bool:
-        """Whether the slopes' error joins the model's own in the intervals, in place of runs that would remove it."""
-        return self.uses_derivatives and self.errors.learns
+        """Whether the slopes' error joins the model's own in the intervals, in place of runs that would remove it.
+
+        A slope that only the runs can show may be wrong wholly, and no widening makes up for that.
+        """
+        return self.uses_derivatives and self.errors.learns and bool(self.runs.is_covered.all())
 
     def state_before(self, parameters: np.ndarray) -> EngineState:
         """The state from which the next step starts, whose latest run is made at these parameters (d,)."""

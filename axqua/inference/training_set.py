@@ -23,6 +23,7 @@ class TrainingSet:
         self.parameters = np.empty((0, len(space)))
         self.outputs = np.empty((0, np.count_nonzero(fitted)))  # a failed run is a row of NaN
         self.has_derivative = np.zeros(len(space), bool)  # for each parameter, whether a run has one other than 0
+        self.is_covered = np.zeros(len(space), bool)  # and whether a run has any, even of 0
         self._fitted = fitted
         self._derivatives: list[np.ndarray | None] = []
 
@@ -39,6 +40,7 @@ class TrainingSet:
         if has_worked and run.derivatives is not None:
             derivatives = run.derivatives[self._fitted]
             self.has_derivative |= np.nan_to_num(derivatives).any(axis=0)
+            self.is_covered |= np.isfinite(derivatives).any(axis=0)
         self._derivatives.append(derivatives)
 
     @property

@@ -106,3 +106,10 @@ def test_a_threshold_that_exact_derivatives_do_not_show_is_found(built):
 def test_such_a_threshold_does_not_pass_for_an_error_of_the_model(built):
     problem = replace(side_weir(2), keys={"built": [0.035, built]})
     assert problem.calibrate(correlated=True).best == pytest.approx(problem.truth, rel=0.05)
+
+
+def test_a_parameter_without_derivatives_is_learned_from_the_runs_before_the_job_ends():
+    problem = guided(river(2, zones=8), missing=[0, 1])
+    found = problem.calibrate(correlated=True)
+    assert found.stopped == "converged" and found.stop.threshold <= 2 * TOLERANCE
+    assert (np.abs(found.draws.mean(axis=0) - problem.truth) < 4 * found.draws.std(axis=0)).all()
