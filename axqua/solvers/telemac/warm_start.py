@@ -1,5 +1,6 @@
 """The state that a steady run starts from, as the finished runs suggest it."""
 
+import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from axqua.solvers.telemac.restart import WeightedFrame, blend_weights, write_re
 from axqua.solvers.telemac.steerings import PREVIOUS
 from axqua.solvers.telemac.variant import Variant
 
+_UNREADABLE = (InputError, OSError, ValueError)  # a deleted or damaged run only costs this one some time
+
 
 def write_warm_start(folder: Path, variant: Variant, static: list[str], uses_derivatives: bool) -> TelemacReport | None:
     """Write the state that neighbours or derivatives suggest, if any. Returns the report of the nearest."""
@@ -20,8 +23,8 @@ def write_warm_start(folder: Path, variant: Variant, static: list[str], uses_der
             result, report = Selafin(neighbour.folder / model.module.state_file), TelemacReport.load(neighbour.folder)
             if result.frames and result.nodes == model.geometry.nodes and report.ending:
                 found.append((result, report, TelemacPlan.load(neighbour.folder).parameters, neighbour.offset))
-        except (InputError, OSError, ValueError):
-            continue  # a deleted or damaged run only costs this one some time
+        except _UNREADABLE:
+            continue
     if not found:
         if uses_derivatives:
             _write_from_built(folder, variant, static)
@@ -31,8 +34,9 @@ def write_warm_start(folder: Path, variant: Variant, static: list[str], uses_der
     nearest = next(iter(weights))
     source = results[nearest].path.parent
     parts = [WeightedFrame(results[index], weight=weight) for index, weight in weights.items()]
-    if (source / LAST_STATE).exists():  # from a mean or a blend, the eddies would first have to grow again
-        weights, parts = {nearest: 1.0}, [WeightedFrame(Selafin(source / LAST_STATE))]
+    with contextlib.suppress(*_UNREADABLE):  # only a flow that wavers has this file
+        if (last := Selafin(source / LAST_STATE)).frames:  # from a mean or a blend, the eddies would have to grow again
+            weights, parts = {nearest: 1.0}, [WeightedFrame(last)]
     change = {}
     if uses_derivatives:
         from axqua.solvers.telemac.derivatives import change_from_runs  # brings scipy.sparse

@@ -97,6 +97,10 @@ def test_a_flow_that_never_gets_calm_is_not_run_to_the_limit(tmp_path, shared):
     confluence.solver().prepare(folder, wanted)
     start, last = (Selafin(path).read(U) for path in (folder / START, first.folder / LAST_STATE))
     assert start == pytest.approx(last, abs=1e-12) and start != pytest.approx(first.result.read(U), abs=1e-6)
+    (first.folder / LAST_STATE).write_bytes(b"damaged")
+    (folder := tmp_path / "from the mean").mkdir()
+    confluence.solver().prepare(folder, wanted)
+    assert Selafin(folder / START).read(U) == pytest.approx(first.result.read(U), abs=1e-12)
 
 
 def test_a_finished_run_keeps_one_frame_and_survives_a_move(reach, tmp_path):
