@@ -17,6 +17,9 @@ from axqua.solvers.solver import Solver
 from axqua.study.remedies import offering_lines
 
 _LONGEST_GAP = 0.1  # of the run; a shorter one is bridged
+_RECORDED_FROM = 10  # equal steps; a shape that someone has typed has fewer
+_JITTER = 0.05  # of a logger's step
+_NEAR_THE_TOP = 0.1  # of the range of the values, which is more than a gauge's noise
 
 
 def with_hydrographs(
@@ -86,16 +89,37 @@ def _on_the_clock(
         run = f"goes from {begin:.10g} to {begin + duration:.10g} s" if duration else f"begins at {begin:.10g} s"
         found = f"it covers {times[0]:.10g} to {times[-1]:.10g} s on the model's clock, but the run {run}."
         raise refusal(found, advice)
-    if (gap := _gap(times.clip(begin, begin + duration if duration else None), series.rows)) is not None:
+    if (gap := _first_gap(series, times, begin, duration)) is not None:
         found = f"it has no {word} from {times[gap]:.10g} to {times[gap + 1]:.10g} s, which may hide the peak."
-        advice = f"Fill in the gap, or delete its rows if the {word} is linear there."
+        advice = f"Fill in the gap. If the {word} is linear there, replace the gap by one row in its middle."
         raise refusal(found, advice, series.rows[gap : gap + 2])
     kept = np.r_[begin, times[times > begin]]
     return tuple(kept.tolist()), tuple(np.interp(kept, times, series.values).tolist())
 
 
-def _gap(times: np.ndarray, rows: np.ndarray) -> int | None:
-    """The reading after which several rows lack a discharge for too long. Rows that are merely far apart are none."""
-    skipped = np.abs(np.diff(rows))
-    is_gap = (skipped > 2 * np.median(skipped)) & (np.diff(times) > _LONGEST_GAP * np.ptp(times))
+def _first_gap(series: Series, times: np.ndarray, begin: float, duration: float) -> int | None:
+    """The reading after which too much of the run lacks values. Rows that are merely far apart are no gap."""
+    in_run = times.clip(begin, begin + duration if duration else None)
+    is_long = np.diff(in_run) > _LONGEST_GAP * np.ptp(in_run)
+    is_broken_off = _skips_readings(times) & _is_at_the_top(np.interp(in_run, times, series.values))
+    is_gap = is_long & (_skips_rows(series.rows) | is_broken_off)
     return int(is_gap.argmax()) if is_gap.any() else None
+
+
+def _skips_rows(rows: np.ndarray) -> np.ndarray:
+    """For each step between two readings, whether several rows without a value lie in it."""
+    skipped = np.abs(np.diff(rows))
+    return np.asarray(skipped > 2 * np.median(skipped))
+
+
+def _skips_readings(times: np.ndarray) -> np.ndarray:
+    """For each step, whether a logger has missed several of its regular readings, and has written no rows for them."""
+    steps = np.diff(times)
+    usual = np.median(steps)
+    is_usual = np.pad(np.isclose(steps, usual, rtol=_JITTER), 1)
+    return np.asarray((is_usual.sum() >= _RECORDED_FROM) & is_usual[:-2] & (steps > 2 * usual) & is_usual[2:])
+
+
+def _is_at_the_top(values: np.ndarray) -> np.ndarray:
+    """For each step, whether it begins or ends at about the greatest value. Elsewhere a line is a fair guess."""
+    return np.asarray(np.maximum(values[:-1], values[1:]) > values.max() - _NEAR_THE_TOP * np.ptp(values))

@@ -267,6 +267,38 @@ def test_a_dry_tributary_and_a_short_gap_are_accepted(tmp_path):
     assert study.discharge(study.calibration[0].situation) == 10
 
 
+def with_wave(folder, times, flows=None):
+    """The peak as it is read. Without `flows`, a noisy wave rises from 10 to 30 m3/s at 80 s."""
+    noise = 0.2 * (-1) ** np.arange(len(times))
+    flows = flows or 10 + 20 * np.exp(-(((np.array(times) - 80) / 30) ** 2)) + noise
+    rows = "".join(f"{time},{flow}\n" for time, flow in zip(times, flows, strict=True))
+    files = {"wave.csv": f"time [s],Q [m3/s]\n{rows}"}
+    study = surveyed(Reach(folder), files=files, hydrographs=WAVE, prescribed_elevation="built")
+    (wave,) = study.calibration[0].situation.hydrographs.values()
+    return max(wave.flows)
+
+
+@pytest.mark.parametrize(("last", "first"), [(60, 100), (70, 130), (20, 90)])
+def test_a_record_that_breaks_off_at_its_top_is_refused_until_a_row_fills_the_gap(tmp_path, last, first):
+    before, after = range(0, last + 1, 2), range(first, 161, 2)
+    with pytest.raises(InputError, match=f"no discharge from {last} to {first} s"):
+        with_wave(tmp_path / "broken", [*before, *after])
+    assert with_wave(tmp_path / "filled", [*before, (last + first) / 2, *after]) > 20
+
+
+@pytest.mark.parametrize(
+    ("times", "flows"),
+    [
+        ([0, 20, 140, 160], [10, 30, 30, 10]),
+        ([*range(0, 41, 2), 160], [*range(10, 31), 30]),
+        ([*range(0, 111, 2), *range(140, 161, 2)], None),
+    ],
+    ids=["typed plateau", "held to the end", "thinned recession"],
+)
+def test_rows_that_are_merely_far_apart_are_no_gap(tmp_path, times, flows):
+    assert with_wave(tmp_path, times, flows) == pytest.approx(30, abs=0.3)
+
+
 def test_a_case_without_depths_is_told_the_line_that_fits_its_levels(tmp_path):
     surveyed(reach := Reach(tmp_path), [MARKS])
     del reach.case["calibration"]["calibration_quantities"]
