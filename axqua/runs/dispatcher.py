@@ -168,9 +168,10 @@ class Dispatcher:
             return None
         self._say(f"Run {run.name} failed: {run.reason} (see {run.log}).")
         if task.unsettled:
-            self._ledger.stop_continuing(run)
+            self._say(f"Warning: run {run.name} could not be continued, and is used as it was.")
+            self._streaks[task.trial.situation.name].add(run, task.start)
             task.start = None  # the old run is no sign that the solver works
-            return self._look_up(task)
+            return self._ledger.look_up(task.trial)[1]
         return run
 
     def _show(self) -> None:

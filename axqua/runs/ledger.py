@@ -166,17 +166,16 @@ class Ledger:
         return run
 
     def record_failure(self, run: Run) -> None:
-        """Keep later jobs from making this run again, unless they give it more time or memory."""
-        record = self._record(run.key, run.trial)
-        if record.state != "ok":  # as it is if an equal trial has succeeded since
-            failed = _verdict(record, Attempt(run.folder), "failed")
-            self.store.write(run.key, replace(failed, reason=run.reason, limits=self._limits()))
+        """Keep later jobs from making this run again, unless they give it more time or memory.
 
-    def stop_continuing(self, failed: Run) -> None:
-        """Let a good run stand as it was, after its continuation has `failed`."""
-        self._say(f"Warning: run {failed.name} could not be continued, and is used as it was.")
-        record = self._record(failed.key, failed.trial)
-        self.store.write(failed.key, replace(record, tolerance=failed.trial.tolerance))
+        A good run whose continuation has failed stays as it was, and is not continued for that tolerance again.
+        """
+        record = self._record(run.key, run.trial)
+        if record.state == "ok":
+            record = replace(record, tolerance=run.trial.tolerance)
+        else:
+            record = replace(_verdict(record, Attempt(run.folder), "failed"), reason=run.reason, limits=self._limits())
+        self.store.write(run.key, record)
 
     def _group(self, trial: Trial) -> str:
         return digest([self.origin(trial.situation).key, trial.situation.forcing(), trial.smoke])[:KEY_LENGTH]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from axqua.case.loading import load_case
-from axqua.core.errors import InputError, NotInstalledError
+from axqua.core.errors import InputError, NotInstalledError, SolverError
 from axqua.core.situations import Situation
 from axqua.inference.settings import Settings
 from axqua.jobs import watchdog
@@ -268,7 +268,9 @@ class Settling:
 
 def settle(stage, tolerance):
     job = Job(stage, lambda study: replace(study, solver=Settling(study.solver)))
-    return job.run(0.25, tolerance={"WATER DEPTH": tolerance})[0]
+    (run,) = job.run(0.25, tolerance={"WATER DEPTH": tolerance})
+    job.runner.dispatcher.rule_out_outage()
+    return run
 
 
 def test_a_run_is_continued_only_for_a_clearly_tighter_tolerance_that_it_misses(stage):
@@ -286,7 +288,16 @@ def test_a_failed_continuation_leaves_the_run_as_it_was_and_is_not_repeated(stag
     stage.direct({"2": "exit 1", "3": "exit 1"})
     first, second, third = (settle(stage, tolerance) for tolerance in (0.02, 0.002, 0.002))
     assert (second.ok, second.folder, third.folder, third.simulated_seconds) == (True, first.folder, first.folder, 114)
-    assert len(stage.calls()) == 3
+    assert len(stage.calls(repeats=False)) == 3
+
+
+def test_a_continuation_that_fails_in_an_outage_is_made_by_the_next_job(stage):
+    settle(stage, 0.02)
+    stage.direct({"outage from": 2})
+    with pytest.raises(SolverError, match="stopped working"):
+        settle(stage, 0.002)
+    stage.direct({})
+    assert settle(stage, 0.002).outcome.remaining == {"WATER DEPTH": 0.001}
 
 
 def with_processors(count):
