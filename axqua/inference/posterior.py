@@ -52,7 +52,7 @@ class Posterior:
         self.fit = emulator.offset + emulator.scores(self.sample.unit)[0].mean(axis=0) @ emulator.basis
         some = slice(_ACQUISITION_DRAWS)
         self.acquisition = Acquisition(self.likelihood, failures, self.sample.unit[some], self.draws[some], rng)
-        self.possible_mode = self._possible_mode(rng)
+        self._rng = rng
 
     def sampled(self, count: int, rng: np.random.Generator, effort: float = 1.0, widening: float = 1.0) -> Draws:
         """Draws under the likelihood to the power 1 / widening, which multiplies the variances by about that."""
@@ -78,17 +78,15 @@ class Posterior:
     def best(self) -> Best:
         return Best(self.space, self.fitting, self._log_success, self.sample.unit)
 
-    def _log_success(self, unit: np.ndarray) -> np.ndarray | float:
-        return self.failures.log_success(unit) if self.failures else 0.0
-
-    def _possible_mode(self, rng: np.random.Generator) -> PossibleMode:
+    @cached_property
+    def possible_mode(self) -> PossibleMode:
         """Among draws of the prior, the one whose scores miss the posterior's by the fewest of their errors.
 
         The likelihood would ask all scores to be wrong together by chance. But a model that folds back on itself does
         just that, so here the typical score is held against its error.
         """
         space = self.space
-        unit = space.to_unit(space.in_order(space.quantile(rng.random((_MODE_CANDIDATES, len(space))))))
+        unit = space.to_unit(space.in_order(space.quantile(self._rng.random((_MODE_CANDIDATES, len(space))))))
         residuals, variances = self.likelihood.residuals(unit)
         at_posterior = self.likelihood.residuals(self.sample.unit)[0].mean(axis=0)
         squares = (residuals - at_posterior) ** 2
@@ -99,3 +97,6 @@ class Posterior:
         if self.failures:
             clearance[self.failures.log_success(unit) < np.log(_LIKELY_TO_WORK)] = np.inf
         return PossibleMode(unit[np.argmin(clearance)], float(clearance.min()))
+
+    def _log_success(self, unit: np.ndarray) -> np.ndarray | float:
+        return self.failures.log_success(unit) if self.failures else 0.0

@@ -21,6 +21,7 @@ from scipy.optimize import minimize
 _THIRD_ORDER = 0.2  # the error of the mean slope over a step, as a share of the slope's change along it; empirical
 _INDEPENDENT = 60  # neighbouring outputs err alike, so no survey counts as more independent outputs than this
 _PATTERNS = 3  # the slopes' leading directions, along which noise is shared. They are the widest in space.
+_FAINTEST_PATTERN = 0.02  # of the strongest. A fainter one may be rounding, and is not scaled up to the same size.
 _FITTED_CELLS = 1500  # outputs times steps, which is many times what counts as independent
 _FEWEST_FITTED = 30  # outputs, however many steps there are
 _LEAST_SLOPE = 0.02  # of the mean over the parameters. A derivative of 0 may be wrong too, as where a zone is just dry.
@@ -186,7 +187,7 @@ def _patterns(slopes: np.ndarray) -> np.ndarray:
     """The leading directions (n, P) of the outputs in which the `slopes` (n, d) act."""
     leading = slopes @ np.linalg.eigh(slopes.T @ slopes)[1][:, -_PATTERNS:]
     sizes = np.sqrt((leading**2).mean(axis=0))
-    return leading / np.maximum(sizes, _LEAST_SLOPE * sizes.max() + 1e-300) / np.sqrt(len(sizes))
+    return leading / np.maximum(sizes, _FAINTEST_PATTERN * sizes.max() + 1e-300) / np.sqrt(len(sizes))
 
 
 def _fitted_sizes(data: _Steps) -> _Sizes:
