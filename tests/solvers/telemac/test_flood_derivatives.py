@@ -109,7 +109,9 @@ def test_the_slopes_hold_in_a_channel_that_is_one_slender_triangle_wide(telemac,
     )
     depth, *ends = (culm.solver().sample(run.folder, run.trial).values[:, 0] for run in (middle, above, below))
     slopes = slopes_of(culm, middle)
-    expected = sum(slopes[name][:, 0] * step for name, step in zip(names, steps, strict=True))[depth > 0.3]
-    true = (ends[0] - ends[1])[depth > 0.3] / 2
-    # Some spots jump between two states, so the median counts. It is about 0.17, and 0.4 with an even smoothing.
-    assert np.median(np.abs(expected - true)) < 0.27 * np.median(np.abs(true))
+    expected = sum(slopes[name][:, 0] * step for name, step in zip(names, steps, strict=True))
+    true, jump = (ends[0] - ends[1]) / 2, (ends[0] + ends[1]) / 2 - depth
+    is_clear = (depth > 0.3) & (np.abs(true) > 10 * np.abs(jump))  # some spots of TELEMAC jump between two states
+    assert is_clear.sum() > 100
+    # Over the seeds, the miss is 0.11 with a standard deviation of 0.02. An even smoothing gives 0.19 to 0.37.
+    assert np.median(np.abs(expected[is_clear] / true[is_clear] - 1)) < 0.17
