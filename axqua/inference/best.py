@@ -43,9 +43,8 @@ _TYPICAL_SCATTER = 0.1  # of the median log likelihood of a few hundred draws
 _GAP = 0.5
 _GAP_PER_PARAMETER = 0.05
 _GAP_OF_A_GOOD_FIT = 0.15
-_GAP_PER_MISFIT = (
-    0.02  # of the sum of squares that is no noise. It adds 2 % to the RMSE of a model that is wrong anyway.
-)
+# Of the sum of squares that is no noise. It adds 2 % to the RMSE of a model that is wrong anyway.
+_GAP_PER_MISFIT = 0.02
 
 _STEP = 1e-2  # of the central differences, in standard deviations of the posterior
 _SLIGHT_BREACH = 3e-4  # of an order, in the cube. The search needs a steep slope in place of a wall.
