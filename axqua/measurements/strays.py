@@ -41,11 +41,13 @@ def _dropouts(values: np.ndarray, quantity: str, is_steady: bool) -> np.ndarray:
         return found
     begins_dry = is_zero[0] and quantity != LEVEL and not is_steady  # a front arrives at once
     for first, end in np.flatnonzero(np.diff(is_zero, prepend=False, append=False)).reshape(-1, 2):
-        beside = [abs(values[at]) for at in (first - 1, end) if 0 <= at < len(values)]
+        beside = values[[at for at in (first - 1, end) if 0 <= at < len(values)]]
         is_within = len(beside) == 2
+        if end - first == 1 and beside.min() < 0 < beside.max():  # a tide is at its fastest where it passes 0
+            continue
         may_run_dry = begins_dry or not is_within or quantity in (DEPTH, SPEED)
         allowed = max(steps.max() * (_SUDDEN if may_run_dry else 1), _NOISE * QUANTITIES[quantity].instrument_error)
-        found[first:end] = min(beside) > allowed and (is_within or not begins_dry)
+        found[first:end] = np.abs(beside).min() > allowed and (is_within or not begins_dry)
     return found
 
 

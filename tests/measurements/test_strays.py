@@ -76,14 +76,16 @@ def test_a_tide_that_passes_zero_and_a_flat_that_dries_are_read(site, seed):
     assert site.values(gauge(site, "depth", tide.clip(0)), [DEPTH], {"start": START}) == tide.clip(0).tolist()
 
 
+def test_a_tide_may_be_fastest_at_zero_but_may_not_rest_there(site):
+    tide = [1.4, 1.7, 1.4, 0.8, 0, -0.8, -1.4, -1.7, -1.4, -0.8, 0, 0.8, 1.4]
+    assert site.values(gauge(site, "wse", tide), [LEVEL], {"start": START}) == tide
+    tide[3:6] = 0, 0, 0
+    assert "jumps to or from 0" in site.refusal(gauge(site, "wse", tide), [LEVEL], {"start": START})
+
+
 def test_a_front_may_arrive_at_once(site):
-    assert site.values(gauge(site, "depth", [0, 0, 2.1, 2.05, 2.0]), [DEPTH], {"start": START}) == [
-        0,
-        0,
-        2.1,
-        2.05,
-        2.0,
-    ]
+    front = [0, 0, 2.1, 2.05, 2.0]
+    assert site.values(gauge(site, "depth", front), [DEPTH], {"start": START}) == front
 
 
 def test_two_series_below_each_other_are_refused_and_two_parts_of_one_are_not(site):
