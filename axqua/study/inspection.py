@@ -250,7 +250,8 @@ class Inspection:
         with log.noting("model"):
             for survey in (*self.calibration, *self.validation, *self.prediction):
                 log.warnings += self.solver.of(survey.situation).model.warnings
-            log.problems += [Diagnostic("model", refusal) for refusal in model_refusals(study)]
+            refusals = model_refusals(study, self._situations.unread)
+            log.problems += [Diagnostic("model", refusal) for refusal in refusals]
 
 
 def _what_there_is(sources: Sequence[Measured]) -> str:

@@ -1,7 +1,7 @@
 """The boundary values of the case's situations, checked against the model and the rating curve."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -171,9 +171,12 @@ def _require_flood(situation: Situation, solver: Solver) -> None:
         raise InputError(f"`peak_flowrate` scales a flood, but the model is steady. {advice}")
 
 
-def model_refusals(study: Study) -> list[str]:
-    """Each model judges the situations that it runs. A planned one need not have all that is calibrated."""
-    surveys = (*study.calibration, *study.validation, *study.prediction)
+def model_refusals(study: Study, unread: Collection[str]) -> list[str]:
+    """Each model judges the situations that it runs. A planned one need not have all that is calibrated.
+
+    Those that are `unread` have their problem already, and would be blamed for what they lack because of it.
+    """
+    surveys = [one for one in (*study.calibration, *study.validation, *study.prediction) if one.name not in unread]
     parameters = list(study.parameters)
     own = [survey.situation for survey in surveys if not survey.situation.model]
     refusals = study.solver.refusals(parameters, study.case.calibration.quantities, own)

@@ -260,6 +260,15 @@ def test_a_bad_hydrograph_is_the_only_problem_that_is_named(tmp_path, rows, expe
     assert len(refusal.value.problems) == 1
 
 
+def test_a_design_flood_is_not_blamed_for_lacking_the_hydrograph_that_was_refused(tmp_path):
+    case = example(tmp_path, "event")
+    with (case / "2021/inflow.csv").open("a") as file:
+        file.write("2021-07-15T03:00+02:00,-8\n")
+    with pytest.raises(InputError, match="the discharge is -8") as refusal:
+        open_study(load_case(case))
+    assert len(refusal.value.problems) == 1
+
+
 def test_a_dry_tributary_and_a_short_gap_are_accepted(tmp_path):
     rows = "".join(f"{time},{'' if 50 < time < 55 else 10}\n" for time in range(161))
     files = {"wave.csv": f"time [s],Q [m3/s]\n{rows}", "dry.csv": "time [s],Q [m3/s]\n0,0\n160,0\n"}
