@@ -266,7 +266,7 @@ if __name__ == "__main__":
         f"{river}{count}-{seed}": (river, count, seed)
         for river in ("rhine", "culm")
         for count in (30, 3)
-        for seed in range(3)
+        for seed in range(6)
     }
     studies = ["malpasset", *waves, *surveys]
     parser = argparse.ArgumentParser(description=__doc__)
