@@ -288,7 +288,7 @@ def test_a_failed_continuation_leaves_the_run_as_it_was_and_is_not_repeated(stag
     stage.direct({"2": "exit 1", "3": "exit 1"})
     first, second, third = (settle(stage, tolerance) for tolerance in (0.02, 0.002, 0.002))
     assert (second.ok, second.folder, third.folder, third.simulated_seconds) == (True, first.folder, first.folder, 114)
-    assert len(stage.calls(repeats=False)) == 3
+    assert (len(stage.calls(repeats=False)), len(stage.calls())) == (3, 4)  # one probe run rules out an outage
 
 
 def test_a_continuation_that_fails_in_an_outage_is_made_by_the_next_job(stage):
